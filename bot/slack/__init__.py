@@ -1,0 +1,1 @@
+"""Slack: its requests, its Web API and everything written in Block Kit."""

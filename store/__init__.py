@@ -1,0 +1,1 @@
+"""What is true. The only package with SQL."""
