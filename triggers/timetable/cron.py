@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from triggers.timetable.days import LAST, WHOLE_WEEK, Days
 from triggers.timetable.names import MONTHS, WEEKDAYS
@@ -102,6 +103,8 @@ def read_cron(text: str) -> OnTheClock:
     )
 
 
+# Most expressions differ only in their times, so they can share one value for their days.
+@lru_cache(maxsize=1024)
 def _read_days(date_field: str, month_field: str, weekday_field: str) -> Days:
     dates = _read_dates(date_field.split(","))
     months = frozenset(_MONTH.expand(month_field.split(",")))

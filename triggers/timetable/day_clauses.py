@@ -14,14 +14,19 @@ _UNITS: dict[str, Unit] = {"d": "day", "e": "day", "w": "week", "f": "week", "m"
 _LONGEST_STRIDE = {"day": 366, "week": 52, "month": 12}
 
 
+def read_multiple(clause: Clause) -> int:
+    """The 3 of `every 3 days` or `every third hour`, and the 2 of `every other week`."""
+    if numbers := clause.find("NUMBER", "ORDINAL"):
+        return read_number(numbers[0].text)
+    return 2 if clause.find("OTHER", "ALTERNATE") else 1
+
+
 def read_period(clause: Clause) -> Stride:
     """Reads `daily`, `every 3 days`, `every other week`, or the unit of `twice a month`."""
     word = clause.parts[-1].text
-    count = 2 if clause.find("OTHER", "ALTERNATE") else 1
-    for number in clause.find("NUMBER", "ORDINAL"):
-        count = read_number(number.text)
-    period = Stride(count * (2 if word.startswith("fortnight") else 1), _UNITS[word[0]])
-    if not 1 <= period.count <= (longest := _LONGEST_STRIDE[period.unit]):
+    period = Stride(read_multiple(clause) * (2 if word.startswith("fortnight") else 1), _UNITS[word[0]])
+    longest = _LONGEST_STRIDE[period.unit]
+    if not 1 <= period.count <= longest:
         raise Unreadable(f'I can\'t repeat "{clause.text}". Use from 1 to {longest} {period.unit}s.')
     return period
 
@@ -50,6 +55,8 @@ def _read_weekdays(said: Mapping[str, Clause], period: Stride | None) -> tuple[D
     if named and named.find("OTHER", "ALTERNATE"):
         if named.find("WORKDAYS"):
             raise ambiguous(named.text, "every other week on weekdays", "mon, wed and fri")
+        if any(part.kind == "EVERY" for part in named.parts[1:]):
+            raise Unreadable(f'"{named.text}" mixes fortnightly days with weekly ones. Make two schedules.')
         if period not in (None, Stride(1, "week"), Stride(2, "week")):
             raise Unreadable(f'"{named.text}" already says how often. Leave out the other interval.')
         period = Stride(2, "week")
@@ -116,6 +123,12 @@ def _month_days(clause: Clause) -> Days:
         if part.kind == "DAY":
             dates.update(positions)
         elif part.kind == "WORKDAYS":
+            # In "the 15th and last business day", the 15th is more likely a date.
+            if positions[-1] == LAST and (number := max(positions)) > 5:
+                last = f"last {part.text}"
+                raise ambiguous(
+                    ordinal(number), f"{ordinal(number)} day and {last}", f"{ordinal(number)} {part.text} and {last}"
+                )
             working_dates.update(_within(positions, 20, part.text))
         else:
             nth_weekdays.update((position, WEEKDAYS[part.text]) for position in _within(positions, 5, part.text))

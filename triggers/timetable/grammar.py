@@ -16,7 +16,7 @@ _clauses: _clause | _clauses _clause | _clauses _COMMA _clause | _clauses _ONLY
 _clause: interval | period | count | weekdays | exception | dates | months | of_month
        | times | window | beginning | marks | part | two_ways
 
-interval: EVERY OTHER? DURATION | HOURLY
+interval: EVERY (OTHER | ORDINAL)? DURATION | HOURLY
 period: _OF? EVERY (NUMBER | OTHER)? _unit | _OF? EVERY ORDINAL UNIT | _ON? ALTERNATE _unit | ADVERB
 count: COUNT | COUNT _PER (_unit | DURATION)
 two_ways: TWO_WAYS
@@ -96,7 +96,7 @@ def parse(text: str) -> tuple[Clause, ...]:
 
 def _misplaced(words: list[Word], index: int) -> Unreadable:
     place = f'after "{words[index - 1].text}"' if index else "at the start of a schedule"
-    if index and words[index - 1].kind == "_AND" and any(word.kind == "TIME" for word in words[:index]):
+    if index > 1 and words[index - 1].kind == "_AND" and words[index - 2].kind in ("TIME", "NUMBER"):
         advice = "All of a schedule's days share the same times; for different ones, make two schedules."
     else:
         advice = f"Try {EXAMPLES}."

@@ -1,6 +1,6 @@
 """Says what a rule does. The words come from the rule, never from the text that was typed."""
 
-from triggers.timetable.days import LAST, WHOLE_YEAR, WORKING_WEEK, Days, Stride
+from triggers.timetable.days import EVERY_DAY, LAST, WHOLE_YEAR, WORKING_WEEK, Days, Stride
 from triggers.timetable.names import MONTH_NAMES, ORDINAL_NAMES, WEEKDAY_NAMES, ordinal
 from triggers.timetable.rules import Elapsed, Interval, OnTheClock, Rule
 from triggers.timetable.text import listed
@@ -23,7 +23,8 @@ def every(minutes: int) -> str:
 
 def _elapsed(rule: Elapsed) -> str:
     mark = "" if rule.mark is None else f" at :{rule.mark:02}"
-    return f"{every(rule.interval.step)}{mark}{_window(rule.interval)}, {_days(rule.days, None)}, {_COUNTED}"
+    days = "on any day" if rule.days == EVERY_DAY else _days(rule.days, None)
+    return f"{every(rule.interval.step)}{mark}{_window(rule.interval)}, {days}, {_COUNTED}"
 
 
 def _on_the_clock(rule: OnTheClock) -> str:

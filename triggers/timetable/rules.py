@@ -56,7 +56,7 @@ class OnTheClock:
     stride: Stride | None = None
     # A fixed time runs once a day whatever the clocks do. Any other slot runs as often as the clock shows it.
     fixed: bool = True
-    interval: Interval | None = None  # as it was written, when its window ends after the last slot
+    interval: Interval | None = None  # as it was written, since its window may end after the last slot
 
     def batches(self, zone: ZoneInfo, moment: int, since: int) -> Iterator[Sequence[int]]:
         if self.stride is None:

@@ -34,7 +34,7 @@ _PHRASES = {
     "TWO_WAYS": r"bi-?(?:weekly|monthly)",
     "EVERY": r"every single",
     "_FROM": r"(?:starting|beginning)(?: at| from)?",
-    "_EXCEPT": r"except(?: for)?|excluding|but not|(?:apart from|other than)",
+    "_EXCEPT": r"except(?: for)?|excluding|but not|apart from|other than",
 }
 
 _WORDS = (
@@ -114,7 +114,7 @@ def _unknown(text: str, match: re.Match[str]) -> Unreadable:
     if not word.isalpha():
         word = text[: match.start()].rpartition(" ")[2] + text[match.start() :].partition(" ")[0]
     close = get_close_matches(word, [*_WORDS, "weekday", "weekend", "hourly", "hours", "minutes"], n=1, cutoff=0.8)
-    advice = f'Did you mean "{close[0]}"?' if close else f"Try {EXAMPLES}."
+    advice = f'Did you mean "{close[0]}"?' if close and word.isalpha() else f"Try {EXAMPLES}."
     return Unreadable(f'I don\'t understand "{word}" in a schedule. {advice}')
 
 

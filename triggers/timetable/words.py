@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from fractions import Fraction
 
-from triggers.timetable.day_clauses import read_days, read_period
+from triggers.timetable.day_clauses import read_days, read_multiple, read_period
 from triggers.timetable.days import EVERY_DAY, Days, Stride
 from triggers.timetable.durations import read_duration
 from triggers.timetable.grammar import Clause, parse
@@ -35,6 +35,7 @@ def read_words(text: str) -> Rule:
     said = _by_kind(parse(text))
     if said.keys() <= {"times", "months"} and not any(time.find("TIME") for time in _parts(said, "times")):
         raise Unreadable(f'I don\'t understand "{text}" as a schedule. Try {EXAMPLES}.')
+    _check_times_share_days(said)
     step, period = _read_step(said), _read_period(said)
     if step and step % DAY_MINUTES == 0 and "times" in said and not period:
         period = Stride(step // DAY_MINUTES, "day")
@@ -61,6 +62,18 @@ def _by_kind(clauses: tuple[Clause, ...]) -> Said:
     return said
 
 
+def _check_times_share_days(said: Said) -> None:
+    """In "daily at 9am and 10am on weekends", the weekend may belong to the last time alone."""
+    order = [kind for kind in said if kind in ("period", "times", "weekdays")]
+    if order != ["period", "times", "weekdays"] or len(said["times"].parts) < 2 or "count" in said:
+        return
+    if read_period(said["period"]).unit == "day":
+        raise Unreadable(
+            f'"{said["weekdays"].text}" is ambiguous here: it could apply to every time or only to the last. '
+            f'Leave out "{said["period"].text}", or make two schedules.'
+        )
+
+
 def _parts(said: Said, kind: str) -> tuple[Clause, ...]:
     return said[kind].parts if kind in said else ()
 
@@ -81,7 +94,7 @@ def _read_period(said: Said) -> Stride | None:
 def _read_step(said: Said) -> int | None:
     """The minutes between runs, for `every 2 hours`, `hourly` or `twice an hour`."""
     if clause := said.get("interval"):
-        seconds = read_duration(clause.parts[-1].text.replace("hourly", "hour")) * (2 if clause.find("OTHER") else 1)
+        seconds = read_duration(clause.parts[-1].text.replace("hourly", "hour")) * read_multiple(clause)
     elif (clause := said.get("count")) and clause.find("DURATION"):
         seconds = read_duration(clause.parts[-1].text) / _read_count(clause)
     elif "marks" in said and said["marks"].text.endswith("hour"):
@@ -108,11 +121,12 @@ def _fixed_rule(said: Said, days: Days, stride: Stride | None) -> OnTheClock:
             raise Unreadable(f'Say what time in the {part}, such as "every {part} at {clock(PARTS[part][0] + 120)}".')
         return OnTheClock((DEFAULT_TIME,), days, stride)
     times = [_written_time(clause, part) for clause in clauses]
-    for time in times:
-        if part in ("evening", "night") and time.minute < NOON and days != EVERY_DAY:
+    for clause, time in zip(clauses, times, strict=True):
+        said_part = _part_of_day(clause) if clause.find("IN_PART") else part
+        if said_part in ("evening", "night") and time.minute < NOON and days != EVERY_DAY:
             raise Unreadable(
-                f'"{time.text}" on a named {part} is ambiguous: it could be early on that day or on the next. '
-                f'Leave out "{part}", and name the day on which {clock(time.minute)} falls.'
+                f'"{time.text}" on a named {said_part} is ambiguous: it could be early on that day or on the next. '
+                f'Leave out "{said_part}", and name the day on which {clock(time.minute)} falls.'
             )
     return OnTheClock(settle_list(times), days, stride)
 

@@ -47,7 +47,7 @@ _AMBIGUOUS = {
 }
 
 _CANDIDATE = re.compile(
-    r"(?<![^ ,(])(?:in |(?:cron_)?tz=)?(?P<bracket>\()?"
+    r"(?:(?<![^ ,])|(?=\())(?:in |(?:cron_)?tz=)?(?P<bracket>\()?"
     r"(?P<name>(?:utc|gmt) ?[+-] ?\d[\d:]*|[a-z][\w+-]*(?:/[a-z][\w+-]*)*)"
     r"(?:(?: standard| daylight)? time(?: ?zone)?)?(?(bracket)\))(?![^ ,])",
     re.ASCII | re.IGNORECASE,
