@@ -1,6 +1,10 @@
 """A result's text, and which parts of it can be trusted."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
+
+_LINK = re.compile(r"\]\((?=\s*([^\s)]{0,200}))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,3 +16,20 @@ class Prose:
     """Where (start, end) a template's author wrote a mention. Only these ping."""
     links: tuple[int, ...] | None = None
     """Where a template's author wrote the `](` of a link. None for a model's text, which may link anywhere."""
+
+
+def well_formed(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which no encoder accepts."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def edited(original: Prose, text: str) -> Prose:
+    """Carry trust over to a person's rewording. What came from outside gains none by having been in their hands."""
+    authored = Counter(original.text[start:end] for start, end in original.mentions)
+    live = [mention for mention, count in authored.items() if original.text.count(mention) == count]
+    pattern = "|".join(rf"(?<![\w/.@]){re.escape(each)}(?!\w)" if each[0] == "@" else re.escape(each) for each in live)
+    mentions = tuple(found.span() for found in re.finditer(pattern, text)) if live else ()
+    if original.links is None:
+        return Prose(text, mentions)
+    foreign = {found[1] for found in _LINK.finditer(original.text) if found.start() not in original.links}
+    return Prose(text, mentions, tuple(found.start() for found in _LINK.finditer(text) if found[1] not in foreign))

@@ -1,0 +1,44 @@
+"""Reads fields as people give them into a typed record, or refuses them in words."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from bot.actions.desk import Refusal
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    nearest = get_close_matches(word[:100].lower(), list(known), 1)
+    return f" Did you mean `{nearest[0]}`?" if nearest else ""
+
+
+def read(record: type[Record], given: Mapping[str, Any]) -> Record:
+    _check_keys(record, given, "")
+    try:
+        return record.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        path = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must").replace("tuple", "list")
+        if fault["type"] == "missing":
+            raise Refusal(f"`{path}` is required.", path) from None
+        if fault["type"] == "model_type":
+            cause = "it must be an object of fields, which may be empty: {}"
+        raise Refusal(f"`{path}`: {cause}." if path else f"{cause[0].upper()}{cause[1:]}.", path or None) from None
+
+
+def _check_keys(record: type[BaseModel], given: Mapping[str, Any], prefix: str) -> None:
+    for key, value in given.items():
+        if key not in record.model_fields:
+            advice = did_you_mean(key, record.model_fields) or f" The fields are: {', '.join(record.model_fields)}."
+            raise Refusal(f"There is no field `{prefix}{key[:100]}`.{advice}")
+        if value is None:
+            raise Refusal(f"`{prefix}{key}` has no value. Give it one, or leave it out.", prefix + key)
+        annotation = record.model_fields[key].annotation
+        for inner in (annotation, *get_args(annotation)):
+            if isinstance(inner, type) and issubclass(inner, BaseModel) and isinstance(value, Mapping):
+                _check_keys(inner, value, f"{prefix}{key}.")

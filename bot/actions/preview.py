@@ -1,0 +1,22 @@
+"""Reading a schedule back before anything is saved."""
+
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from bot.actions.desk import Refusal
+from triggers.schedules import next_runs
+from triggers.timetable import Unreadable, read_schedule, read_zone
+
+
+class Preview(NamedTuple):
+    words: str
+    zone: ZoneInfo
+    coming: list[float]
+
+
+def preview(schedule: str, zone: str, now: float) -> Preview:
+    try:
+        timetable = read_schedule(schedule, read_zone(zone).key)
+    except Unreadable as error:
+        raise Refusal(str(error), "schedule") from None
+    return Preview(timetable.words, timetable.zone, next_runs(timetable, now, now, 3))

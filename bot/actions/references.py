@@ -1,0 +1,50 @@
+"""Turns the people and places that a definition names into IDs, and checks that each can play its part."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from bot.actions.desk import Refusal
+from playbooks.access import Channel, Directory, Group, Person
+
+Sort = Literal["person", "group", "channel"]
+Found = Person | Group | Channel
+
+_ID = re.compile(r"[UWSCGD][A-Z0-9]{6,20}")
+_AS_SLACK_WRITES_IT = re.compile(r"<(?:[@#]|!subteam\^)([A-Z0-9]+)(?:\|[^>]*)?>")
+_FORMS = {"person": "a person (@name)", "group": "a user group (@name)", "channel": "a channel (#name)"}
+
+
+async def resolve(directory: Directory, field: str, references: Iterable[str], *sorts: Sort) -> list[Found]:
+    found = await asyncio.gather(*(_resolve(directory, field, reference, sorts) for reference in references))
+    return list({each.id: each for each in found}.values())
+
+
+async def _resolve(directory: Directory, field: str, reference: str, sorts: tuple[Sort, ...]) -> Found:
+    reference = token[1] if (token := _AS_SLACK_WRITES_IT.fullmatch(reference)) else reference
+    first = reference[0] if reference[0] in "@#" or _ID.fullmatch(reference) else "?"
+    if first in "#CGD" and "channel" in sorts:
+        return _usable_channel(field, reference, await directory.channel(reference, fresh=True))
+    if first in "@UW" and "person" in sorts and (person := await directory.person(reference)):
+        if person.deactivated or person.bot:
+            raise Refusal(f"`{field}`: @{person.name} is {'a bot' if person.bot else 'deactivated'}.", field)
+        return person
+    if first in "@S" and "group" in sorts and (group := await directory.group(reference)):
+        return group
+    if first in "@UW" and "person" in sorts:
+        raise Refusal(f"`{field}`: I cannot find anyone called {reference}.", field)
+    takes = " or ".join(_FORMS[sort] for sort in sorts)
+    raise Refusal(f"`{field}` takes {takes}, by name or ID, and “{reference}” is not one.", field)
+
+
+def _usable_channel(field: str, reference: str, channel: Channel | None) -> Channel:
+    if channel is None:
+        raise Refusal(f"`{field}`: I cannot find the channel {reference}. If it is private, invite me to it.", field)
+    if channel.archived:
+        raise Refusal(f"`{field}`: #{channel.name} is archived.", field)
+    return channel
+
+
+def label(found: Found) -> str:
+    return f"{'#' if isinstance(found, Channel) else '@'}{found.name}"

@@ -1,0 +1,71 @@
+"""Pausing, resuming, deleting and restoring routines. None of these makes a version."""
+
+from bot.actions import finding
+from bot.actions.desk import Actor, Desk, NotFound, Refusal
+from bot.actions.finding import Reference
+from store import outcomes, routines, runs
+from store.routines import Routine
+from store.transaction import Tx
+from triggers import schedules
+
+
+def _by(actor: Actor) -> str:
+    return f"by @{actor.name}" if actor else "through the API"
+
+
+async def resume(desk: Desk, actor: Actor, reference: Reference) -> Routine:
+    routine, _ = await finding.find_to_change(desk, actor, reference)
+
+    def change(tx: Tx) -> None:
+        if not _live(tx, routine).active:
+            routines.resume(tx, routine.id)
+            schedules.align(tx, routine.id)
+
+    await desk.database.write_first(change)
+    return routine
+
+
+async def pause(desk: Desk, actor: Actor, reference: Reference) -> Routine:
+    routine, _ = await finding.find_to_change(desk, actor, reference, admins_too=True)
+
+    def change(tx: Tx) -> None:
+        if _live(tx, routine).active:
+            routines.pause(tx, routine.id, f"Paused {_by(actor)}.")
+
+    await desk.database.write_first(change)
+    return routine
+
+
+async def delete(desk: Desk, actor: Actor, reference: Reference) -> tuple[Routine, int]:
+    """Also return how many unfinished runs that cancelled."""
+    routine, _ = await finding.find_to_change(desk, actor, reference, admins_too=True)
+
+    def change(tx: Tx) -> int:
+        _live(tx, routine)
+        routines.pause(tx, routine.id, f"Deleted {_by(actor)}, and then restored.")
+        routines.set_handle(tx, routine.id, None)
+        reason = f"The routine was deleted {_by(actor)}."
+        return outcomes.cancel(tx, runs.unfinished_ids(tx, routine.id), actor.id if actor else None, reason)
+
+    return routine, await desk.database.write_first(change)
+
+
+async def restore(desk: Desk, actor: Actor, routine_id: int) -> Routine:
+    """Undo a deletion. The routine comes back paused."""
+    routine, _ = await finding.find_to_change(desk, actor, routine_id, deleted=True, admins_too=True)
+
+    def change(tx: Tx) -> None:
+        (holder,) = routines.by_handle(tx, [routine.first_handle])
+        if holder and holder.id != routine.id:
+            raise Refusal(f"Another routine has the handle `{routine.first_handle}` now.")
+        routines.set_handle(tx, routine.id, routine.first_handle)
+
+    await desk.database.write_first(change)
+    return routine
+
+
+def _live(tx: Tx, routine: Routine) -> Routine:
+    current = routines.lock(tx, [routine.id])[routine.id]
+    if current.deleted:
+        raise NotFound("That routine has been deleted.")
+    return current

@@ -1,0 +1,85 @@
+"""The `watchbill` command. Each subcommand imports only what it needs, so that the small ones answer at once."""
+
+import json
+import logging
+import os
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+app = typer.Typer(
+    help="A self-hosted Slack bot and webhook receiver for unattended work.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _stop(cause: object) -> NoReturn:
+    typer.echo(f"watchbill: {cause}", err=True)
+    raise typer.Exit(1)
+
+
+@app.command()
+def serve() -> None:
+    """Run the service. With no Slack token it starts the local workspace and prints its link."""
+    import uvloop
+
+    from bot import service, settings
+    from store.engines import CannotOpen
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    for package in ("bot", "triggers", "playbooks", "store"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    os.umask(0o077)
+    try:
+        uvloop.run(service.serve(settings.load(settings.Settings), lambda line: print(line, flush=True)))
+    except (settings.BadSetting, CannotOpen) as error:
+        _stop(error)
+
+
+@app.command()
+def manifest(
+    http: Annotated[bool, typer.Option("--http", help="For Slack's HTTP requests, instead of Socket Mode.")] = False,
+) -> None:
+    """Print the Slack app manifest, and the link that creates the app from it."""
+    from bot import settings
+    from bot.slack.manifest import app_manifest, creation_link
+
+    try:
+        address = settings.load(settings.Address)
+    except settings.BadSetting as error:
+        _stop(error)
+    if http and not address.watchbill_public_url:
+        _stop("--http needs WATCHBILL_PUBLIC_URL, the address at which Slack can reach this service")
+    described = app_manifest(address.command, address.watchbill_public_url if http else None)
+    typer.echo(json.dumps(described, indent=2))
+    sys.stdout.flush()
+    # On standard error, so that the manifest can be piped.
+    typer.echo(f"\nCreate the app from it:\n{creation_link(described)}", err=True)
+
+
+@app.command()
+def when(
+    text: Annotated[list[str], typer.Argument(help="A schedule in words or cron, such as: every weekday at 9am")],
+    timezone: Annotated[
+        str | None, typer.Option("--timezone", "--tz", help="For a text that names none. Default: this machine's.")
+    ] = None,
+) -> None:
+    """Read a schedule back, with its next runs."""
+    from datetime import UTC, datetime
+    from itertools import islice
+
+    from tzlocal import get_localzone_name
+
+    from triggers.timetable import Unreadable, read_schedule
+
+    try:
+        timetable = read_schedule(" ".join(text), timezone or get_localzone_name() or "UTC")
+    except Unreadable as error:
+        _stop(error)
+    now = datetime.now(UTC)
+    typer.echo(timetable.words)
+    for run in islice(timetable.after(now, now), 3):
+        typer.echo(f"  {run.astimezone(timetable.zone):%a %Y-%m-%d %H:%M %Z}")

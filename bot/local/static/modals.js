@@ -1,0 +1,91 @@
+// The acting person's stack of modals. One dialog shows the top of it.
+
+import { Blocks } from "./blocks.js";
+import { h, uniqueId } from "./dom.js";
+import { iconButton } from "./overlays.js";
+
+export class Modals {
+  #dialog = h("dialog.dialog.modal", { role: "dialog" });
+  #forms = new Map();
+  #top;
+
+  constructor() {
+    document.body.append(this.#dialog);
+    this.#dialog.addEventListener("cancel", (event) => {
+      event.preventDefault();
+      this.#top.close(true);
+    });
+  }
+
+  show(views, scene) {
+    this.#forms = new Map(views.map((view) => [view.id, this.#forms.get(view.id) ?? new Form(view.id, scene)]));
+    const view = views.at(-1);
+    const top = this.#forms.get(view?.id);
+    const isNew = top !== this.#top;
+    this.#top = top;
+    if (!top) {
+      this.#dialog.close();
+      this.#dialog.replaceChildren();
+      return;
+    }
+    top.show(view, views.length > 1);
+    if (isNew) this.#dialog.replaceChildren(top.node);
+    this.#dialog.setAttribute("aria-labelledby", top.titleId);
+    if (!this.#dialog.open) this.#dialog.showModal();
+    if (isNew) top.focus();
+  }
+}
+
+class Form {
+  titleId = uniqueId();
+  #title = h("h2", { id: this.titleId });
+  #back = iconButton("back", "Back", () => this.close(false));
+  #cancel = h("button.button", { type: "button", onclick: () => this.close(false) });
+  #submit = h("button.button.solid.primary", { type: "submit" });
+  #body = h("div.dialog-body", { tabindex: -1 });
+
+  constructor(viewId, scene) {
+    this.scene = scene;
+    this.blocks = new Blocks(scene, { view: viewId });
+    this.#body.append(this.blocks.node);
+    this.node = h(
+      "form",
+      { novalidate: true, onsubmit: (event) => this.#send(event) },
+      h("header", {}, this.#back, scene.directory.avatar(scene.directory.bot), this.#title, iconButton("close", "Dismiss", () => this.close(true))),
+      this.#body,
+      h("footer", {}, this.#cancel, this.#submit),
+    );
+  }
+
+  show(view, isStacked) {
+    this.view = view;
+    this.#title.textContent = view.title;
+    this.#cancel.textContent = view.close ?? (view.submit ? "Cancel" : "Close");
+    this.#submit.textContent = view.submit ?? "";
+    this.#submit.hidden = !view.submit;
+    this.#back.hidden = !isStacked;
+    this.blocks.show(view);
+  }
+
+  focus() {
+    const first = this.#body.querySelector("[data-focus-on-load]") ?? this.#body.querySelector(".block-input [data-focus]");
+    (first ?? this.#body).focus({ preventScroll: !first?.hasAttribute("data-focus-on-load") });
+  }
+
+  close(wholeStack) {
+    this.blocks.flush();
+    this.scene.act("close", { whole_stack: wholeStack });
+  }
+
+  async #send(event) {
+    event.preventDefault();
+    if (!this.view.submit || this.#submit.ariaBusy) return;
+    this.#submit.ariaBusy = "true";
+    this.blocks.flush();
+    const { errors = {} } = await this.scene.act("submit");
+    this.#submit.ariaBusy = null;
+    const invalid = this.blocks.node.children[this.view.blocks.findIndex(({ block_id }) => Object.hasOwn(errors, block_id))];
+    invalid?.querySelector("[data-focus]").focus({ preventScroll: true });
+    invalid?.scrollIntoView({ block: "center" });
+  }
+}

@@ -1,0 +1,102 @@
+// The list of conversations, and the switch that picks whom to act as.
+
+import { h, KeyedList } from "./dom.js";
+import { icon } from "./icons.js";
+import { iconButton, openMenu } from "./overlays.js";
+
+export class Sidebar {
+  #places = new KeyedList(h("nav.places", { "aria-label": "Conversations" }));
+  #footer = new KeyedList(h("div.sidebar-footer"));
+  #scene;
+
+  constructor(node) {
+    document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+    const name = h("div", {}, h("strong", {}, "Watchbill"), h("small", {}, "Local workspace"));
+    const brand = h("header.brand", {}, h("img.avatar", { src: "static/mark.svg", alt: "" }), name);
+    brand.append(iconButton("theme", "Switch between light and dark", switchTheme));
+    node.append(brand, this.#places.node, this.#footer.node);
+  }
+
+  show(currentId, scene) {
+    this.#scene = scene;
+    const { directory } = scene;
+    const heading = (text) => ({ key: text, build: () => h("h2", {}, text) });
+    const row = (channel) => ({
+      key: channel.id,
+      state: [channel, channel.id === currentId],
+      build: () => placeLink(channel, channel.id === currentId, directory),
+    });
+    const channels = directory.joined.filter((channel) => !channel.is_archived);
+    this.#places.show([heading("Channels"), ...channels.map(row), heading("Apps"), row(directory.direct)]);
+
+    const waiting = directory.people.filter((person) => person.id !== directory.me.id && waitingFor(person));
+    this.#footer.show([
+      { key: "waiting", state: waiting, build: () => this.#waitingList(waiting) },
+      { key: "switcher", state: directory.me.id, build: () => this.#switcher(directory.me) },
+    ]);
+  }
+
+  #waitingList(people) {
+    const shortcut = (person) =>
+      h(
+        "button.waiting-person",
+        { type: "button", onclick: () => this.#scene.actAs(person.id, Object.keys(person.waiting).at(-1)) },
+        this.#scene.directory.avatar(person),
+        h("span.name", {}, `Waiting for ${person.real_name.split(" ")[0]}`),
+        badge(waitingFor(person)),
+      );
+    return h("div.waiting", {}, people.map(shortcut));
+  }
+
+  #switcher(me) {
+    const button = h(
+      "button.switcher",
+      { type: "button", "aria-haspopup": "menu", "data-focus": "switcher", onclick: () => this.#choosePerson(button) },
+      this.#scene.directory.avatar(me),
+      h("span.name", {}, h("small", {}, "Acting as "), h("strong", {}, me.real_name)),
+      icon("switch"),
+    );
+    return button;
+  }
+
+  #choosePerson(anchor) {
+    const { directory, actAs } = this.#scene;
+    const items = directory.people.map((person) => ({
+      checked: person.id === directory.me.id,
+      choose: () => actAs(person.id),
+      content: [
+        directory.avatar(person),
+        h("span.name", {}, h("strong", {}, person.real_name), h("small", {}, `@${person.name} · ${person.role} · ${person.tz}`)),
+        badge(waitingFor(person)),
+        person.id === directory.me.id && icon("check"),
+      ],
+    }));
+    openMenu(anchor, "Act as", items, h("p.menu-heading", { "aria-hidden": "true" }, "See the workspace as"));
+  }
+}
+
+function waitingFor(person) {
+  return Object.values(person.waiting).reduce((sum, count) => sum + count, 0);
+}
+
+function badge(count) {
+  return count > 0 && h("span.badge", { role: "img", "aria-label": `${count} waiting` }, count > 99 ? "99+" : `${count}`);
+}
+
+function placeLink(channel, isCurrent, directory) {
+  const href = channel.is_im && !channel.unread ? "#home" : `#${channel.id}`;
+  return h(
+    "a.place",
+    { href, class: channel.unread && "unread", "aria-current": isCurrent && "page", "data-focus": channel.id },
+    channel.is_im ? directory.avatar(directory.bot) : icon(channel.is_private ? "lock" : "hash"),
+    h("span.name", {}, channel.is_im ? directory.bot.real_name : channel.name),
+    badge(channel.mentions) || (channel.unread > 0 && h("span.dot", { role: "img", "aria-label": "unread" })),
+  );
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = isDark ? "light" : "dark";
+  localStorage.setItem("theme", root.dataset.theme);
+}

@@ -1,0 +1,175 @@
+"""Wires the parts together, starts them and stops them."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from bot.actions.desk import Desk
+from bot.data_dir import DataDir
+from bot.delivery.slack import SlackDelivery
+from bot.settings import BadSetting, Settings
+from bot.slack.api import SlackApi
+from bot.slack.app import SlackApp
+from bot.slack.directory import SlackDirectory
+from bot.slack.manifest import app_manifest
+from bot.slack.wording import first_commands
+from bot.web.server import Gate, application
+from playbooks.connections.hosts import PrivateHosts
+from playbooks.connections.models import Model
+from playbooks.connections.outbound import Outbound
+from playbooks.runner import Runner
+from store import decisions, failures, outbox, queue, retention, timers
+from store.database import Database
+from store.dispatch import Dispatch, InProcess
+from store.vault import Vault, check_key
+from triggers import schedules
+from triggers.clock import Clock
+from triggers.webhooks import Webhooks
+
+if TYPE_CHECKING:
+    from bot.local.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_SHUTDOWN_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    url: str
+    desk: Desk
+    clock: Clock
+    workspace: "Workspace | None"
+
+
+@asynccontextmanager
+async def running(settings: Settings, now: Callable[[], float] = time.time) -> AsyncIterator[Service]:
+    """The whole service. It stops in the reverse of this order, and leaves unfinished work for the next start."""
+    async with AsyncExitStack() as stack:
+        data = DataDir(settings.watchbill_data_dir)
+        location = data.path / "local.db" if settings.local else settings.database_url or data.path / "watchbill.db"
+        database = await Database.open(location, now)
+        stack.push_async_callback(database.close)
+        vault = Vault(settings.watchbill_secret_key or data.secret("secret-key"))
+        await database.write(check_key, vault)
+
+        listener = stack.enter_context(_listen(settings))
+        url = _own_url(listener)
+        workspace = _local_workspace(settings, data, url) if settings.local else None
+        if workspace:
+            slack, signing_secret = SlackApi(workspace.bot_token, f"{url}/local/api"), workspace.signing_secret
+        else:
+            slack = SlackApi(settings.slack_bot_token or "", settings.slack_api_url)
+            signing_secret = settings.slack_signing_secret or ""
+        stack.push_async_callback(slack.close)
+
+        limits, account = settings.limits, settings.model_account()
+        private_hosts = PrivateHosts(settings.watchbill_private_hosts)
+        outbound = Outbound(private_hosts, max_bytes=limits.page_bytes, seconds=limits.page_seconds)
+        stack.push_async_callback(outbound.close)
+        model = Model(account) if account else None
+        if model:
+            stack.push_async_callback(model.close)
+
+        directory = SlackDirectory(slack, now)
+        desk = Desk(database, directory, vault, limits, settings.watchbill_public_url or url, model is not None)
+        slack_app = SlackApp(slack, desk, settings.command, signing_secret)
+        gate = Gate()
+        app = application(
+            desk,
+            Webhooks(database, vault, limits),
+            gate,
+            settings.watchbill_api_token or data.secret("api-token"),
+            slack_app.handle_http if signing_secret else None,
+        )
+        if workspace:
+            app.add_subapp("/local", workspace.application())
+        server = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)  # a URL may hold a token
+        await server.setup()
+        stack.push_async_callback(server.cleanup)
+        await web.SockSite(server, listener, backlog=1024).start()
+
+        stack.push_async_callback(slack_app.close)
+        await slack_app.connect(settings.slack_app_token)
+
+        runner = Runner(database, outbound, model, limits, node=settings.dyno or socket.gethostname())
+        dispatch: Dispatch = InProcess(database)
+        stack.push_async_callback(dispatch.stop)
+        await dispatch.start(
+            {
+                queue.SERIAL_LANE: runner.drain,
+                queue.POOL_LANE: runner.drain_slot,
+                outbox.SLACK_LANE: SlackDelivery(database, slack, directory).drain,
+            }
+        )
+        clock = Clock(
+            database,
+            {
+                "tick": schedules.fire,
+                "lane": timers.wake_lanes,
+                "reminder": decisions.remind,
+                "expiry": decisions.expire,
+                "failures": failures.send_folded,
+            },
+            partial(retention.prune, database, settings.watchbill_keep_runs),
+        )
+        stack.push_async_callback(clock.stop)
+        clock.start()
+
+        gate.open = True
+        try:
+            yield Service(url, desk, clock, workspace)
+        finally:
+            gate.open = False
+
+
+async def serve(settings: Settings, say: Callable[[str], None]) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with running(settings) as service:
+        say(f"Watchbill is ready at {service.url}, with its data in {settings.watchbill_data_dir}")
+        if service.workspace:
+            if settings.database_url:
+                say("DATABASE_URL is not used: the local workspace has a database of its own.")
+            say(f"No SLACK_BOT_TOKEN is set, so this is the local workspace. Open:\n\n    {service.workspace.link}\n")
+        await stopping.wait()
+        log.info("stopping; unfinished runs go on at the next start")
+
+
+def _listen(settings: Settings) -> socket.socket:
+    host, port = settings.watchbill_host, settings.port
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise BadSetting(f"cannot listen on WATCHBILL_HOST {host}, PORT {port}: {cause}") from None
+
+
+def _own_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _local_workspace(settings: Settings, data: DataDir, url: str) -> "Workspace":
+    from bot.local.workspace import Workspace  # an installation on Slack never loads it
+
+    workspace = Workspace(
+        app_manifest(settings.command, url),
+        token=data.secret("workspace-token"),
+        state_file=data.path / "workspace.jsonl",
+        suggestions=first_commands(settings.command),
+    )
+    workspace.connect(f"{url}/local", f"{url}/slack/events")
+    return workspace

@@ -1,0 +1,196 @@
+"""The operator's settings, from the environment or `.env`. A bad one stops start-up with one line that names it."""
+
+import logging
+import os
+import re
+from difflib import get_close_matches
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+from urllib.parse import urlsplit
+
+from dotenv import load_dotenv
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import ByteSize as Bytes
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from playbooks.connections.hosts import PrivateHosts
+from playbooks.connections.models import ModelAccount
+from playbooks.limits import Limits
+from store.durations import DAY, seconds
+
+log = logging.getLogger(__name__)
+
+_PREFIX = "WATCHBILL_"
+_LIMITS = Limits()
+
+
+class BadSetting(Exception):
+    pass
+
+
+def _matching(pattern: str, expected: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(expected)
+        return value
+
+    return AfterValidator(check)
+
+
+def _base_url(value: str) -> str:
+    parts = urlsplit(value)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.port == 0:
+        raise ValueError("it must be a URL such as https://example.com")
+    return value.rstrip("/")
+
+
+def _private_hosts(value: str) -> str:
+    PrivateHosts(value)
+    return value
+
+
+def _size(value: Any) -> int:
+    """KB and MB are powers of two here, as they are in the limits that people are shown."""
+    try:
+        return int(TypeAdapter(Bytes).validate_python(re.sub(r"(?i)([kmg])b?$", r"\1iB", str(value).strip())))
+    except ValidationError:
+        raise ValueError("it must be a size such as 500KB or 50MB") from None
+
+
+_Url = Annotated[str, AfterValidator(_base_url)]
+_LongSecret = Annotated[str, _matching(r"(?s).{16,}", "it must be a random string of 16 characters or more")]
+_Size = Annotated[int, BeforeValidator(_size), Field(gt=0)]
+_Seconds = Annotated[int, BeforeValidator(lambda value: value if isinstance(value, int) else seconds(value))]
+
+
+class Address(BaseSettings):
+    """What Slack must know of an installation. `watchbill manifest` needs no more than this."""
+
+    model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, hide_input_in_errors=True)
+
+    watchbill_public_url: _Url | None = None
+    watchbill_command_prefix: Annotated[
+        str, _matching(r"[a-z0-9_-]{0,23}", "it takes up to 23 lower-case letters, digits, - and _, as in wb-")
+    ] = ""
+
+    @property
+    def command(self) -> str:
+        return f"/{self.watchbill_command_prefix}routine"
+
+
+class Settings(Address):
+    slack_bot_token: Annotated[str, _matching(r"xoxb-\S+", "a bot token starts with xoxb-")] | None = None
+    slack_app_token: Annotated[str, _matching(r"xapp-\S+", "an app-level token starts with xapp-")] | None = None
+    slack_signing_secret: str | None = None
+    slack_api_url: _Url = "https://slack.com/api"
+    port: int = Field(3000, ge=0, le=65535)
+    watchbill_host: str = "127.0.0.1"
+    watchbill_data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+        default_factory=lambda: user_data_path("watchbill")
+    )
+    database_url: (
+        Annotated[str, _matching(r"postgres(ql)?://\S*", "it must start with postgres:// or postgresql://")] | None
+    ) = None
+    watchbill_secret_key: _LongSecret | None = None
+    watchbill_api_token: _LongSecret | None = None
+    watchbill_model: str | None = None
+    watchbill_model_url: _Url | None = None
+    watchbill_model_key: str | None = None
+    anthropic_api_key: str | None = None
+    openai_api_key: str | None = None
+    watchbill_private_hosts: Annotated[str, AfterValidator(_private_hosts)] = ""
+    watchbill_keep_runs: _Seconds = 30 * DAY
+    watchbill_max_webhook: _Size = _LIMITS.webhook_bytes
+    watchbill_max_page: _Size = _LIMITS.page_bytes
+    watchbill_max_page_time: _Seconds = int(_LIMITS.page_seconds)
+    watchbill_max_playbook: _Size = _LIMITS.playbook_bytes
+    watchbill_max_result: _Size = _LIMITS.result_bytes
+    watchbill_max_queued: int = Field(_LIMITS.queued_runs, gt=0)
+    dyno: str | None = None
+
+    @property
+    def local(self) -> bool:
+        return self.slack_bot_token is None
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            self.watchbill_max_webhook,
+            self.watchbill_max_page,
+            self.watchbill_max_page_time,
+            self.watchbill_max_playbook,
+            self.watchbill_max_result,
+            self.watchbill_max_queued,
+        )
+
+    def model_account(self) -> ModelAccount | None:
+        if self.watchbill_model is None:
+            if self.watchbill_model_url or self.watchbill_model_key:
+                raise ValueError("WATCHBILL_MODEL is missing: it names the model at WATCHBILL_MODEL_URL")
+            return None
+        if self.watchbill_model_url:
+            return ModelAccount("compatible", self.watchbill_model, self.watchbill_model_key, self.watchbill_model_url)
+        provider, _, name = self.watchbill_model.partition(":")
+        if provider not in ("anthropic", "openai") or not name:
+            raise ValueError(
+                "WATCHBILL_MODEL must be anthropic:NAME or openai:NAME. For any other, set WATCHBILL_MODEL_URL too"
+            )
+        key = self.anthropic_api_key if provider == "anthropic" else self.openai_api_key
+        if not key:
+            raise ValueError(f"{provider.upper()}_API_KEY is missing, and WATCHBILL_MODEL needs it")
+        return ModelAccount("anthropic" if provider == "anthropic" else "openai", name, key)
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        lasting = ("slack_bot_token", "watchbill_public_url", "database_url", "watchbill_secret_key")
+        missing = [name.upper() for name in (*lasting, "watchbill_api_token") if not getattr(self, name)]
+        if self.dyno and missing:
+            raise ValueError(f"{', '.join(missing)} must be set, because a dyno's disk does not last")
+        if self.local and (self.slack_app_token or self.slack_signing_secret):
+            given = "SLACK_APP_TOKEN" if self.slack_app_token else "SLACK_SIGNING_SECRET"
+            raise ValueError(f"SLACK_BOT_TOKEN is missing, though {given} is set")
+        if not self.local and not (self.slack_app_token or self.slack_signing_secret):
+            raise ValueError("SLACK_BOT_TOKEN needs SLACK_APP_TOKEN (Socket Mode) or SLACK_SIGNING_SECRET (HTTP)")
+        if self.local and not _is_loopback(self.watchbill_host):
+            raise ValueError("WATCHBILL_HOST must be loopback for the local workspace. Set SLACK_BOT_TOKEN for Slack")
+        if self.database_url and not self.watchbill_secret_key:
+            raise ValueError("WATCHBILL_SECRET_KEY is required with DATABASE_URL")
+        self.model_account()
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+Loaded = TypeVar("Loaded", bound=Address)
+
+
+def load(kind: type[Loaded]) -> Loaded:
+    try:
+        # Into the environment, where the model providers' libraries look for their own variables too.
+        load_dotenv(Path(".env"), encoding="utf-8-sig", interpolate=False)
+    except (OSError, ValueError) as error:
+        raise BadSetting(f".env cannot be read as UTF-8 text: {error}") from None
+    _refuse_misspelt()
+    try:
+        return kind()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise BadSetting(f"{str(fault['loc'][0]).upper()}: {cause}" if fault["loc"] else cause) from None
+
+
+def _refuse_misspelt() -> None:
+    known = [name.upper().removeprefix(_PREFIX) for name in Settings.model_fields if name.upper().startswith(_PREFIX)]
+    for name in os.environ:
+        if name.startswith(_PREFIX) and (rest := name.removeprefix(_PREFIX)) not in known:
+            if nearest := get_close_matches(rest, known, 1, cutoff=0.8):
+                raise BadSetting(f"{name} is not a setting. Did you mean {_PREFIX}{nearest[0]}?")
+            # Not refused, since a container platform makes up such names from a service's own.
+            log.warning("%s is not a setting, and is ignored", name)

@@ -1,0 +1,1 @@
+"""The HTTP server: webhooks, the API and the health check."""

@@ -1,0 +1,56 @@
+"""Routines and runs as the API writes them."""
+
+from typing import Any
+
+from bot.actions.finding import Shown
+from bot.actions.ledger import Entry
+from bot.web.answers import rfc3339
+from playbooks.work import hosts_of
+
+READ_ONLY = frozenset(
+    ("version", "paused_reason", "next_run", "next_runs", "when", "reaches", "webhook_url", "webhook_secret", "warnings")
+)
+
+
+def routine_json(shown: Shown) -> dict[str, Any]:
+    routine, definition = shown.routine, shown.definition
+    return {
+        "handle": shown.handle,
+        **definition.model_dump(mode="json", exclude_none=True),
+        "description": definition.summary,
+        "overlap": definition.overlap_rule,
+        "state": "active" if routine.active else "paused",
+        "paused_reason": routine.paused_reason,
+        "version": routine.version,
+        "when": shown.when,
+        "next_run": rfc3339(shown.coming[0]) if routine.active and shown.coming else None,
+        "next_runs": [rfc3339(at) for at in shown.coming],
+        "reaches": hosts_of(definition),
+        "webhook_url": shown.webhook_url,
+    }
+
+
+def run_json(entry: Entry) -> dict[str, Any]:
+    run = entry.run
+    return {
+        "id": run.id,
+        "routine": entry.routine.first_handle,
+        **_picked(run, "version", "trigger", "started_by", "status", "reason", "late", "model", "node", "tokens"),
+        **_picked(run, "due_at", "created_at", "started_at", "finished_at"),
+        "result": entry.result,
+        "warnings": run.warnings or [],
+        "steps": [_picked(step, "kind", "summary", "started_at", "finished_at") for step in entry.steps],
+        "approvals": [
+            {
+                "kind": approval.subject.kind,
+                **_picked(approval, "id", "state", "approvers", "quorum", "votes", "decided_by", "answer"),
+                **_picked(approval, "created_at", "expires_at", "decided_at"),
+            }
+            for approval in entry.approvals
+        ],
+        "deliveries": [_picked(each, "destination", "state", "attempts", "error", "finished_at") for each in entry.deliveries],
+    }
+
+
+def _picked(record: object, *names: str) -> dict[str, Any]:
+    return {name: rfc3339(getattr(record, name)) if name.endswith("_at") else getattr(record, name) for name in names}

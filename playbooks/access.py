@@ -1,0 +1,86 @@
+"""Who may do what. These are the rules alone; finding out who someone is happens above."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from store.definition import Definition
+
+
+class DirectoryDown(Exception):
+    """The workspace could not be asked just now."""
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str
+    zone: str | None = None
+    admin: bool = False
+    guest: bool = False
+    outsider: bool = False
+    deactivated: bool = False
+    bot: bool = False
+
+    @property
+    def full_member(self) -> bool:
+        return not (self.guest or self.outsider or self.deactivated or self.bot)
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    id: str
+    name: str
+    private: bool
+    archived: bool
+    joined: bool
+    """Whether the bot is in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    id: str
+    name: str
+
+
+class Directory(Protocol):
+    """The workspace's people and places. Each is found by ID or by name, and None means that there is none."""
+
+    async def person(self, reference: str, *, fresh: bool = False) -> Person | None: ...
+    async def channel(self, reference: str, *, fresh: bool = False) -> Channel | None: ...
+    async def group(self, reference: str) -> Group | None: ...
+    async def members(self, channel_or_group: str) -> frozenset[str]: ...
+    async def readable_by(self, person: Person) -> frozenset[str]:
+        """The channels whose messages that person can read, and their own ID for their direct messages."""
+
+
+def is_person(reference: str) -> bool:
+    return reference[0] in "UW"
+
+
+def is_group(reference: str) -> bool:
+    return reference[0] == "S"
+
+
+def may_change(person: Person, definition: Definition) -> bool:
+    return person.full_member and (person.admin or person.id in definition.keepers)
+
+
+def may_read_secrets(person: Person, definition: Definition) -> bool:
+    return person.full_member and person.id in definition.keepers
+
+
+async def may_see(directory: Directory, person: Person, definition: Definition) -> bool:
+    return person.id in definition.keepers or definition.home in await directory.readable_by(person)
+
+
+async def may_read_result(directory: Directory, person: Person, definition: Definition) -> bool:
+    """A result belongs to where it is sent, which may be narrower than where its routine lives."""
+    return person.id in definition.keepers or not (await directory.readable_by(person)).isdisjoint(definition.deliver)
+
+
+async def may_approve(directory: Directory, person: Person, approvers: list[str]) -> bool:
+    """Guests and people from other organisations count only by name, never through a group."""
+    if person.id in approvers:
+        return not person.deactivated
+    groups = [approver for approver in approvers if is_group(approver)]
+    return person.full_member and any([person.id in await directory.members(group) for group in groups])

@@ -1,0 +1,124 @@
+"""A conversation with a model, one turn at a time, through pydantic-ai."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from inspect import cleandoc
+from typing import TYPE_CHECKING, Any
+
+import pydantic_ai
+from pydantic import BaseModel
+from pydantic_ai import exceptions
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRequest, ModelResponse, ToolReturnPart
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
+
+from playbooks.connections.models import ModelAccount, ModelFailed
+
+if TYPE_CHECKING:
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+
+pydantic_ai.BANNER_ENABLED = False  # it would look for a newer version over the network
+
+_PASSING = (
+    exceptions.ModelRateLimitError,
+    exceptions.ModelUnavailableError,
+    exceptions.ModelServerError,
+    exceptions.ModelConnectionError,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    tool: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    calls: list[Call]
+    finish_reason: str | None
+
+
+class Chat:
+    def __init__(self, account: ModelAccount) -> None:
+        self.account = account
+        self.model = _connect(account)
+        self.model.client.max_retries = 0  # the agent backs off itself, and can say why it is waiting
+
+    async def close(self) -> None:
+        await self.model.client.close()
+
+    def begin(self, instructions: str, prompt: str, tools: Iterable[tuple[str, type[BaseModel]]]) -> "Conversation":
+        return Conversation(self, instructions, prompt, [_offered(name, tool) for name, tool in tools])
+
+
+class Conversation:
+    def __init__(self, chat: Chat, instructions: str, prompt: str, tools: list[ToolDefinition]) -> None:
+        self._chat, self._instructions = chat, instructions
+        self._parameters = ModelRequestParameters(function_tools=tools)
+        self._messages: list[ModelMessage] = [ModelRequest.user_text_prompt(prompt, instructions=instructions)]
+
+    async def request(self) -> dict[str, Any]:
+        """The model's next turn, in a form for the journal. It joins the conversation through `hear`."""
+        try:
+            response = await model_request(self._chat.model, self._messages, model_request_parameters=self._parameters)
+        except exceptions.AgentRunError as error:
+            raise self._failure(error) from None
+        turn = ModelMessagesTypeAdapter.dump_python([response], mode="json")
+        return {"turn": turn, "tokens": response.usage.input_tokens + response.usage.output_tokens}
+
+    def hear(self, recorded: dict[str, Any]) -> Reply:
+        (response,) = ModelMessagesTypeAdapter.validate_python(recorded["turn"])
+        assert isinstance(response, ModelResponse)
+        self._messages.append(response)
+        calls = [Call(call.tool_call_id, call.tool_name, call.args_as_json_str()) for call in response.tool_calls]
+        return Reply(response.text or "", calls, response.finish_reason)
+
+    def answer(self, results: Iterable[tuple[Call, Any]]) -> None:
+        parts = [ToolReturnPart(call.tool, json.dumps(value, ensure_ascii=False), call.id) for call, value in results]
+        self._messages.append(ModelRequest(parts, instructions=self._instructions))
+
+    def _failure(self, error: exceptions.AgentRunError) -> ModelFailed:
+        account = self._chat.account
+        body = getattr(error, "body", None)
+        body = body.get("error", body) if isinstance(body, dict) else body
+        said = str((body.get("message") if isinstance(body, dict) else body) or error.message)
+        said = (said.replace(account.key, "[key]") if account.key else said)[:400].rstrip(".")
+        status = getattr(error, "status_code", None)
+        what = f"answered {status}" if status else "gave no usable answer"
+        hint = " Ask the operator to check its key." if isinstance(error, exceptions.ModelAuthenticationError) else ""
+        return ModelFailed(
+            f"The model {account} {what}: {said}.{hint}",
+            passing=isinstance(error, _PASSING) or status in (408, 429) or (status or 0) >= 500,
+            retry_after=getattr(error, "retry_after", None),
+        )
+
+
+def _offered(name: str, tool: type[BaseModel]) -> ToolDefinition:
+    schema = tool.model_json_schema(schema_generator=GenerateToolJsonSchema)
+    schema = {key: value for key, value in schema.items() if key not in ("title", "description")}
+    return ToolDefinition(name=name, description=cleandoc(tool.__doc__ or ""), parameters_json_schema=schema)
+
+
+def _connect(account: ModelAccount) -> "AnthropicModel | OpenAIChatModel | OpenAIResponsesModel":
+    """Import only the provider in use."""
+    if account.provider == "anthropic":
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        return AnthropicModel(account.name, provider=AnthropicProvider(api_key=account.key))
+
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    if account.url:
+        provider = OpenAICompatibleProvider("compatible", base_url=account.url, api_key=account.key)
+        return OpenAIChatModel(account.name, provider=provider)
+    # OpenAI's reasoning models take tools only on the Responses API.
+    return OpenAIResponsesModel(account.name, provider=OpenAIProvider(api_key=account.key))

@@ -1,0 +1,139 @@
+"""Drains the lanes of queued runs. Templates finish in batches; slower work takes a place in a bounded pool."""
+
+import asyncio
+import logging
+import time
+
+from anyio import to_process
+
+from playbooks import template
+from playbooks.agent import Agent
+from playbooks.connections.models import Model
+from playbooks.connections.outbound import Outbound
+from playbooks.limits import Limits, size_in_words
+from playbooks.work import Waiting, Work
+from store import events, journal, outcomes, queue
+from store.batcher import Unavailable
+from store.database import Database
+from store.durations import seconds
+from store.lanes import LaneLost
+from store.outcomes import Ending
+from store.queue import Job
+from store.runs import Outcome
+from store.transaction import Effects, Lease
+
+log = logging.getLogger(__name__)
+
+MOST_AGENTS = 256
+_MOST_HEAVY_TEMPLATES = 2
+_BATCH_SECONDS = 0.01
+
+
+class Runner:
+    def __init__(self, database: Database, outbound: Outbound, model: Model | None, limits: Limits, node: str) -> None:
+        self._database, self._outbound, self._model, self._limits, self._node = database, outbound, model, limits, node
+        self._agents = asyncio.Semaphore(MOST_AGENTS)
+        self._heavy_templates = asyncio.Semaphore(_MOST_HEAVY_TEMPLATES)
+        self._deadlines: dict[int, asyncio.Timeout] = {}
+        database.after_commit(self._stop_cancelled)
+
+    async def drain(self, lease: Lease) -> None:
+        while jobs := await self._database.read_item(queue.next_jobs, lease.key):
+            endings = self._render_quick(jobs)
+            if not endings:
+                del jobs[1:]  # they are read again afterwards, and this one may take hours
+                if outcome := await self._run_slow(lease, jobs[0]):
+                    endings = [self._ending(jobs[0], outcome)]
+            if endings:
+                await self._database.write_item(outcomes.finish_drained, (lease, endings))
+
+    async def drain_slot(self, lease: Lease) -> None:
+        await self.drain(lease)  # what it had claimed before a restart
+        while await self._database.write_item(queue.claim, lease):
+            await self.drain(lease)
+
+    def _render_quick(self, jobs: list[Job]) -> list[Ending]:
+        """Render the leading templates, for as long as the event loop can be spared."""
+        endings: list[Ending] = []
+        deadline = time.perf_counter() + _BATCH_SECONDS
+        for job in jobs:
+            if job.definition.kind != "template" or (job.event_id and not job.event):
+                break
+            try:
+                outcome = template.run(job.definition.playbook, job.event, template.QUICK_FUEL)
+            except template.NeedsMoreFuel:
+                break
+            except Exception:
+                outcome = _crashed(job)
+            endings.append(self._ending(job, outcome))
+            if time.perf_counter() > deadline:
+                break
+        return endings
+
+    async def _run_slow(self, lease: Lease, job: Job) -> Outcome | None:
+        """None when the run waits for a person, or was cancelled."""
+        try:
+            if job.definition.kind == "template":
+                async with self._heavy_templates:
+                    return await self._render_heavy(job)
+            async with self._agents:
+                return await self._run_agent(lease, job)
+        except (Waiting, journal.RunStopped):
+            return None
+        except (LaneLost, Unavailable):
+            raise  # not the run's fault: it goes on from its journal when the lane is next drained
+        except Exception:
+            return _crashed(job)
+
+    async def _render_heavy(self, job: Job) -> Outcome:
+        event = await self._database.read(events.get, job.event_id) if job.event_id else None
+        try:
+            async with asyncio.timeout(seconds(job.definition.timeout)):
+                playbook = job.definition.playbook
+                return await to_process.run_sync(template.run, playbook, event, template.FULL_FUEL, cancellable=True)
+        except TimeoutError:
+            return _timed_out(job)
+
+    async def _run_agent(self, lease: Lease, job: Job) -> Outcome | None:
+        if self._model is None:
+            return Outcome(
+                "failed", reason="It needs a model, and none is set. Ask the operator to set WATCHBILL_MODEL."
+            )
+        run = await self._database.write_item(journal.start, (lease, job.run_id, self._node, str(self._model.account)))
+        if run is None:
+            return None
+        agent = None
+        try:
+            async with asyncio.timeout(seconds(job.definition.timeout) - run.worked) as self._deadlines[run.id]:
+                recorded = await self._database.read(journal.load, run.id)
+                agent = Agent(Work(self._database, self._outbound, lease, run, job.definition, recorded), self._model)
+                return await agent.run()
+        except TimeoutError:
+            return _timed_out(job, agent.trouble if agent else None)
+        finally:
+            del self._deadlines[run.id]
+
+    def _stop_cancelled(self, effects: Effects) -> None:
+        """A cancelled run has its ending already, so running out its clock only frees the worker."""
+        for run_id in effects.stopped_runs:
+            if (deadline := self._deadlines.get(run_id)) and not deadline.expired():
+                deadline.reschedule(0)
+
+    def _ending(self, job: Job, outcome: Outcome) -> Ending:
+        most = self._limits.result_bytes
+        if outcome.prose and (size := len(outcome.prose.text.encode())) > most:
+            reason = f"Its result is {size_in_words(size)}, past the limit of {size_in_words(most)}. Make it shorter."
+            outcome = Outcome("failed", reason=reason)
+        return Ending(job.run_id, outcome, self._node)
+
+
+def _timed_out(job: Job, trouble: str | None = None) -> Outcome:
+    advice = trouble or "Give it less to do, or raise `timeout`."
+    return Outcome("failed", reason=f"It did not finish within its timeout of {job.definition.timeout}. {advice}")
+
+
+def _crashed(job: Job) -> Outcome:
+    log.exception("run %s crashed", job.run_id)
+    return Outcome(
+        "failed", reason="Watchbill hit an error of its own. The operator's log has it, under this run's id."
+    )

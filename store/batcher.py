@@ -1,0 +1,119 @@
+"""Joins concurrent callers into one transaction, with no added wait when idle."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+
+from store.transaction import Tx
+
+Operation = Callable[[Tx, list[Any]], Sequence[Any] | None]
+"""Takes a list of items, and returns a result for each or nothing."""
+Transact = Callable[[Callable[[Tx], None]], Awaitable[None]]
+
+LARGEST_BATCH = 256
+# Unique violation, serialisation failure and deadlock: another writer got there first, and a second look settles it.
+_LOST_RACE = ("23505", "40001", "40P01")
+_TRIES = 4
+
+
+class Unavailable(Exception):
+    """The database itself is in trouble, such as a full disk or a lost connection. The same call may work later."""
+
+
+@dataclass(slots=True)
+class _Call:
+    operation: Operation
+    item: Any
+    future: asyncio.Future[Any]
+    result: Any = None
+
+
+class Batcher:
+    def __init__(self, transact: Transact) -> None:
+        self._transact = transact
+        self._urgent: deque[_Call] = deque()
+        self._ordinary: deque[_Call] = deque()
+        self._worker: asyncio.Task[None] | None = None
+
+    def submit(self, operation: Operation, item: Any, *, urgent: bool = False) -> asyncio.Future[Any]:
+        """The operation goes ahead even if its caller stops waiting."""
+        call = _Call(operation, item, asyncio.get_running_loop().create_future())
+        (self._urgent if urgent else self._ordinary).append(call)
+        if self._worker is None:
+            self._worker = asyncio.create_task(self._work())
+        return call.future
+
+    async def finish(self) -> None:
+        if self._worker:
+            await asyncio.shield(self._worker)
+
+    async def _work(self) -> None:
+        try:
+            while queue := self._urgent or self._ordinary:
+                await self._run([queue.popleft() for _ in range(min(len(queue), LARGEST_BATCH))])
+                if self._urgent or self._ordinary:
+                    await asyncio.sleep(0)  # a read on SQLite never yields by itself
+        finally:
+            self._worker = None
+
+    async def _run(self, calls: list[_Call], tries: int = _TRIES) -> None:
+        committing = False
+
+        def body(tx: Tx) -> None:
+            nonlocal committing
+            _apply(tx, calls)
+            committing = True
+
+        try:
+            await self._transact(body)
+        except Exception as error:
+            # A commit that failed may have happened all the same, so it is never repeated.
+            if committing or _is_outage(error):
+                _fail(calls, Unavailable(str(getattr(error, "orig", error))))
+            elif len(calls) > 1:
+                for call in calls:
+                    await self._run([call])
+            elif not _lost_a_race(error):
+                _fail(calls, error)
+            elif tries > 1:
+                await self._run(calls, tries - 1)
+            else:
+                _fail(calls, Unavailable("other writers keep getting there first"))
+        else:
+            for call in calls:
+                if not call.future.done():
+                    call.future.set_result(call.result)
+
+
+def _apply(tx: Tx, calls: list[_Call]) -> None:
+    groups: dict[Operation, list[_Call]] = {}
+    for call in calls:
+        groups.setdefault(call.operation, []).append(call)
+    for operation, group in groups.items():
+        results = operation(tx, [call.item for call in group])
+        if results is not None:
+            for call, result in zip(group, results, strict=True):
+                call.result = result
+
+
+def _fail(calls: list[_Call], error: Exception) -> None:
+    for call in calls:
+        if not call.future.done():
+            call.future.set_exception(error)
+
+
+def _is_outage(error: Exception) -> bool:
+    if isinstance(error, DBAPIError):
+        # The classes of connection faults, exhausted resources, shutdowns and I/O errors.
+        state = str(getattr(error.orig, "sqlstate", ""))
+        broken = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
+        return (broken or state.startswith(("08", "53", "57", "58"))) and not _lost_a_race(error)
+    return isinstance(error, OSError) or hasattr(error, "sqlstate")  # from the driver itself, while connecting
+
+
+def _lost_a_race(error: Exception) -> bool:
+    return isinstance(error, DBAPIError) and getattr(error.orig, "sqlstate", None) in _LOST_RACE

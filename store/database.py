@@ -1,0 +1,102 @@
+"""The way in to the store: run a function in a transaction, alone or as one item of a list."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Concatenate, ParamSpec, Self, TypeVar, overload
+
+from cachetools import LRUCache
+from sqlalchemy import Connection
+
+from store.batcher import Batcher
+from store.definition import Definition
+from store.engines import Engine, open_engine
+from store.schema import migrate
+from store.transaction import Effects, Tx
+
+P = ParamSpec("P")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Clock = Callable[[], float]
+
+_CACHED_DEFINITION_BYTES = 16 << 20
+
+
+def _each(tx: Tx, calls: list[Callable[[Tx], object]]) -> list[object]:
+    return [call(tx) for call in calls]
+
+
+class Database:
+    """A function may share its transaction with others and may be run again, so it has no effect outside `tx`."""
+
+    def __init__(self, engine: Engine, clock: Clock) -> None:
+        self.clock = clock
+        self._engine = engine
+        self._definitions: LRUCache[tuple[int, int], Definition] = LRUCache(
+            _CACHED_DEFINITION_BYTES,
+            getsizeof=lambda definition: min(2000 + len(definition.playbook), _CACHED_DEFINITION_BYTES),
+        )
+        self._reads, self._writes = Batcher(self._read), Batcher(self._write)
+        self._listeners: list[Callable[[Effects], None]] = []
+
+    @classmethod
+    async def open(cls, location: Path | str, clock: Clock) -> Self:
+        engine = await open_engine(location)
+        try:
+            await engine.write(migrate)
+        except Exception:
+            await engine.close()
+            raise
+        return cls(engine, clock)
+
+    async def close(self) -> None:
+        await self._writes.finish()
+        await self._reads.finish()
+        await self._engine.close()
+
+    def after_commit(self, listener: Callable[[Effects], None]) -> None:
+        self._listeners.append(listener)
+
+    def read(
+        self, query: Callable[Concatenate[Tx, P], Result], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Awaitable[Result]:
+        return self._reads.submit(_each, lambda tx: query(tx, *args, **kwargs), urgent=True)
+
+    def read_item(self, query: Callable[[Tx, list[Item]], Sequence[Result]], item: Item) -> Awaitable[Result]:
+        return self._reads.submit(query, item)
+
+    def write(
+        self, change: Callable[Concatenate[Tx, P], Result], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Awaitable[Result]:
+        return self._writes.submit(_each, lambda tx: change(tx, *args, **kwargs))
+
+    def write_first(
+        self, change: Callable[Concatenate[Tx, P], Result], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Awaitable[Result]:
+        """For what a person is waiting on: it goes ahead of all queued work."""
+        return self._writes.submit(_each, lambda tx: change(tx, *args, **kwargs), urgent=True)
+
+    @overload
+    def write_item(self, change: Callable[[Tx, list[Item]], Sequence[Result]], item: Item) -> Awaitable[Result]: ...
+    @overload
+    def write_item(self, change: Callable[[Tx, list[Item]], None], item: Item) -> Awaitable[None]: ...
+    def write_item(self, change: Callable[[Tx, list[Item]], Sequence[Result] | None], item: Item) -> Awaitable[object]:
+        """Concurrent callers of one function become one call, with a list of their items."""
+        return self._writes.submit(change, item)
+
+    async def _read(self, body: Callable[[Tx], None]) -> None:
+        await self._engine.read(lambda connection: body(Tx(connection, self.clock(), self._definitions)))
+
+    async def _write(self, body: Callable[[Tx], None]) -> None:
+        effects = Effects()
+
+        def work(connection: Connection) -> None:
+            body(Tx(connection, self.clock(), self._definitions, effects))
+
+        try:
+            await self._engine.write(work)
+        except Exception:
+            self._definitions.clear()  # it may hold a version that was never committed
+            raise
+        for listener in self._listeners:
+            listener(effects)

@@ -1,0 +1,124 @@
+"""Each model turn and tool call of a run, in order. A run resumes by playing these back."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import bindparam, func, insert, select, update
+
+from store import approvals, lanes, routines, runs
+from store.runs import Run
+from store.subjects import Subject
+from store.tables import runs as runs_table
+from store.tables import select_record, steps
+from store.transaction import Lease, Tx
+
+StepKind = Literal["prompt", "model", "tool", "approval", "write", "rehearsal"]
+
+
+class RunStopped(Exception):
+    """The run is no longer running: a person cancelled it."""
+
+
+@dataclass(slots=True)
+class Step:
+    """One that has no `finished_at` is an intent: a question that is open, or a write whose outcome is unknown."""
+
+    number: int
+    kind: StepKind
+    summary: str
+    started_at: float
+    finished_at: float | None
+    request: Any
+    result: Any
+
+
+@dataclass(slots=True)
+class StepSummary:
+    run_id: int
+    kind: StepKind
+    summary: str
+    started_at: float
+    finished_at: float | None
+
+
+class Entry(NamedTuple):
+    """A step to write, with what the run has used up so far."""
+
+    lease: Lease
+    run_id: int
+    step: Step
+    worked: float
+    tokens: int = 0
+
+
+_CHANGE_RUN = update(runs_table).where(runs_table.c.id == bindparam("run_id"))
+_ACCOUNT = _CHANGE_RUN.where(runs_table.c.status == "running").values(
+    worked=bindparam("worked_now"), tokens=runs_table.c.tokens + bindparam("more_tokens")
+)
+_CHANGE_STEP = update(steps).where(steps.c.run_id == bindparam("of_run"), steps.c.number == bindparam("step"))
+
+
+def start(tx: Tx, starts: list[tuple[Lease, int, str, str]]) -> list[Run | None]:
+    """Mark runs as running on a node, with a model. One that was cancelled meanwhile gives None."""
+    lanes.hold(tx, {lease for lease, *_ in starts})
+    found = runs.lock(tx, [run_id for _, run_id, *_ in starts])
+    ready = {run.id: run for run in found.values() if run.status in ("queued", "running")}
+    tx.run_each(
+        _CHANGE_RUN.values(status="running", started_at=func.coalesce(runs_table.c.started_at, tx.now)),
+        [{"run_id": run_id, "node": node, "model": model} for _, run_id, node, model in starts if run_id in ready],
+    )
+    return [ready.get(run_id) for _, run_id, *_ in starts]
+
+
+def load(tx: Tx, run_id: int) -> list[Step]:
+    query = select_record(steps, Step).where(steps.c.run_id == run_id).order_by(steps.c.number)
+    return [Step(*row) for row in tx.run(query)]
+
+
+def summaries(tx: Tx, run_ids: Collection[int], kind: StepKind | None = None) -> list[StepSummary]:
+    query = select_record(steps, StepSummary).where(steps.c.run_id.in_(run_ids))
+    if kind:
+        query = query.where(steps.c.kind == kind)
+    return [StepSummary(*row) for row in tx.run(query.order_by(steps.c.run_id, steps.c.number))]
+
+
+def add(tx: Tx, entry: Entry) -> None:
+    _account(tx, entry)
+    step = entry.step
+    tx.run(insert(steps), run_id=entry.run_id, **{name: getattr(step, name) for name in Step.__slots__})
+
+
+def complete(tx: Tx, entry: Entry) -> None:
+    """Record how an intended step turned out."""
+    _account(tx, entry)
+    step = entry.step
+    changes = {"summary": step.summary, "result": step.result, "finished_at": tx.now}
+    tx.run(_CHANGE_STEP, of_run=entry.run_id, step=step.number, **changes)
+
+
+def settle_step(tx: Tx, run_id: int, number: int, result: Any) -> None:
+    tx.run(_CHANGE_STEP, of_run=run_id, step=number, result=result, finished_at=tx.now)
+
+
+def wait(tx: Tx, entry: Entry, subject: Subject) -> None:
+    """Put a question to the run's approvers. From here until they decide, the run is only rows."""
+    add(tx, entry)
+    run = runs.lock(tx, [entry.run_id])[entry.run_id]
+    tx.run(_CHANGE_RUN, run_id=run.id, status="waiting", lane=None)
+    definition = routines.definition(tx, run.routine_id, run.version)
+    about = routines.by_id(tx, [run.routine_id])[run.routine_id].about(definition)
+    approvals.ask(tx, about, definition, run.id, entry.step.number, subject)
+
+
+def last_result(tx: Tx, routine_id: int) -> tuple[float, str] | None:
+    """When the routine last produced a result, and what it was."""
+    run_id = routines.by_id(tx, [routine_id])[routine_id].last_result_run
+    row = tx.run(select(runs_table.c.finished_at, runs_table.c.result).where(runs_table.c.id == run_id)).first()
+    return (row.finished_at, row.result) if row else None
+
+
+def _account(tx: Tx, entry: Entry) -> None:
+    lanes.hold(tx, [entry.lease])
+    if not tx.run(_ACCOUNT, run_id=entry.run_id, worked_now=entry.worked, more_tokens=entry.tokens).rowcount:
+        raise RunStopped

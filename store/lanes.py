@@ -1,0 +1,74 @@
+"""A lane is ordered work with one drainer: a routine's queued runs, or a destination's messages.
+
+A producer wakes it in the transaction that adds the work. Only the wake that finds it idle dispatches it, and the
+drainer may rest only when no wake has come since it last looked. Each pick-up raises the epoch and each of the
+drainer's writes checks it, so a drainer that was given up for dead changes nothing.
+"""
+
+from collections.abc import Collection, Iterable
+
+from sqlalchemy import bindparam, case, insert, select, update
+
+from store.tables import lanes
+from store.transaction import Lease, Tx
+
+
+class LaneLost(Exception):
+    """Another drainer has the lane now."""
+
+
+_named = lanes.c.key.in_(bindparam("keys", expanding=True))
+_lease = (lanes.c.key, lanes.c.epoch, lanes.c.wakes)
+_WAKE = (
+    update(lanes)
+    .where(_named)
+    .values(wakes=lanes.c.wakes + 1, epoch=lanes.c.epoch + case((lanes.c.wakes == 0, 1), else_=0))
+    .returning(*_lease)
+)
+_ADD = insert(lanes)
+_LOCK = select(*_lease).where(_named).order_by(lanes.c.key).with_for_update()
+_IDLE = update(lanes).where(_named).values(wakes=0)
+_this = lanes.c.key == bindparam("lane")
+_PACE = select(lanes.c.paced_until).where(_this)
+_SET_PACE = update(lanes).where(_this)
+
+
+def wake(tx: Tx, keys: Iterable[str]) -> None:
+    wanted = dict.fromkeys(keys)
+    if not wanted:
+        return
+    found = {row[0]: Lease(*row) for row in tx.run(_WAKE, keys=list(wanted)).all()}
+    added = [Lease(key, 1, 1) for key in wanted if key not in found]
+    tx.run_each(_ADD, [{**lease._asdict(), "paced_until": 0} for lease in added])
+    tx.effects.woken += [lease for lease in (*found.values(), *added) if lease.wakes == 1]
+
+
+def hold(tx: Tx, leases: Collection[Lease]) -> dict[str, Lease]:
+    """Lock the lanes until the commit and return them as they are now, or raise LaneLost."""
+    current = {row[0]: Lease(*row) for row in tx.run(_LOCK, keys=[lease.key for lease in leases]).all()}
+    for lease in leases:
+        if current[lease.key].epoch != lease.epoch:
+            raise LaneLost(lease.key)
+    return current
+
+
+def rest(tx: Tx, leases: list[Lease]) -> list[Lease | None]:
+    """Idle each lane, or renew its lease if work has been added since that was issued."""
+    current = hold(tx, leases)
+    if quiet := [lease.key for lease in leases if current[lease.key] == lease]:
+        tx.run(_IDLE, keys=quiet)
+    return [None if current[lease.key] == lease else current[lease.key] for lease in leases]
+
+
+def take_over(tx: Tx) -> None:
+    """Pick up every lane that an earlier process left busy."""
+    busy = update(lanes).where(lanes.c.wakes > 0).values(epoch=lanes.c.epoch + 1).returning(*_lease)
+    tx.effects.woken += [Lease(*row) for row in tx.run(busy)]
+
+
+def paced_until(tx: Tx, key: str) -> float:
+    return float(tx.run(_PACE, lane=key).scalar_one())
+
+
+def pace(tx: Tx, key: str, until: float) -> None:
+    tx.run(_SET_PACE, lane=key, paced_until=until)

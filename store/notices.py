@@ -1,0 +1,140 @@
+"""What the outbox can say. These tell what happened; how it looks is decided where it is delivered."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from store.definition import ApprovalRule
+from store.prose import Prose
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    """The routine that a notice is about, as it was then."""
+
+    id: int
+    handle: str
+    name: str
+    owner: str
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    about: About
+    run: int
+    prose: Prose
+    warnings: tuple[str, ...] = ()
+    late_for: float | None = None
+    approved_by: tuple[str, ...] = ()
+    kind: Literal["result"] = "result"
+
+
+@dataclass(frozen=True, slots=True)
+class RunFailed:
+    about: About
+    run: int
+    status: str
+    reason: str
+    kind: Literal["run_failed"] = "run_failed"
+
+
+@dataclass(frozen=True, slots=True)
+class FailuresFolded:
+    about: About
+    count: int
+    last_reason: str
+    kind: Literal["failures_folded"] = "failures_folded"
+
+
+@dataclass(frozen=True, slots=True)
+class Paused:
+    about: About
+    reason: str
+    kind: Literal["paused"] = "paused"
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """The fields that decide who is in charge and where things can go. Changing one is announced."""
+
+    approval: ApprovalRule | None
+    hosts: tuple[str, ...]
+    deliver: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class RulesChanged:
+    about: About
+    by: str | None
+    version: int
+    before: Rules
+    after: Rules
+    kind: Literal["rules_changed"] = "rules_changed"
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalAsked:
+    about: About
+    approval: int
+    reminder: bool = False
+    kind: Literal["approval_asked"] = "approval_asked"
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalMoved:
+    """One copy of a request is out of date."""
+
+    about: About
+    approval: int
+    copy: int
+    kind: Literal["approval_moved"] = "approval_moved"
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalExpired:
+    about: About
+    run: int
+    run_goes_on: bool
+    kind: Literal["approval_expired"] = "approval_expired"
+
+
+@dataclass(frozen=True, slots=True)
+class Undeliverable:
+    about: About
+    message: int
+    destination: str
+    reason: str
+    prose: Prose | None
+    kind: Literal["undeliverable"] = "undeliverable"
+
+
+@dataclass(frozen=True, slots=True)
+class Tested:
+    about: About
+    asked_in: str
+    asked_at: float
+    status: str
+    prose: Prose | None
+    reason: str | None
+    warnings: tuple[str, ...]
+    would_have: tuple[str, ...]
+    approvers: tuple[str, ...]
+    destinations: tuple[str, ...]
+    event_at: float | None
+    kind: Literal["tested"] = "tested"
+
+
+Notice = (
+    Result
+    | RunFailed
+    | FailuresFolded
+    | Paused
+    | RulesChanged
+    | ApprovalAsked
+    | ApprovalMoved
+    | ApprovalExpired
+    | Undeliverable
+    | Tested
+)
+NOTICE: TypeAdapter[Notice] = TypeAdapter(Annotated[Notice, Field(discriminator="kind")])

@@ -1,0 +1,100 @@
+"""Runs that have work to do, in their lanes.
+
+A routine has one serial lane. Runs that may overlap wait in the routine's pool instead, from which a fixed number of
+slot lanes claim them, so that no routine can take every worker.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import bindparam, case, select, update
+
+from store import lanes, routines
+from store.definition import Definition
+from store.events import Event
+from store.routines import Routine
+from store.tables import events, runs
+from store.transaction import Lease, Tx
+
+SERIAL_LANE, POOL_LANE = "runs", "pool"
+SLOTS = 16
+SMALL_EVENT_BYTES = 64 << 10
+_ROWS_A_READ = 256
+
+
+@dataclass(slots=True)
+class Job:
+    run_id: int
+    definition: Definition
+    tested: bool
+    event_id: int | None
+    event: Event | None
+    """Loaded only when it is small."""
+
+
+_JOBS = (
+    select(
+        runs.c.lane,
+        runs.c.id,
+        runs.c.routine_id,
+        runs.c.version,
+        runs.c.tested_in,
+        runs.c.event_id,
+        events.c.headers,
+        case((events.c.size <= SMALL_EVENT_BYTES, events.c.body)),
+    )
+    .select_from(runs.outerjoin(events, events.c.id == runs.c.event_id))
+    .where(runs.c.lane.in_(bindparam("lanes", expanding=True)))
+    .order_by(runs.c.lane, runs.c.id)
+    .limit(_ROWS_A_READ)
+)
+_OLDEST = select(runs.c.id).where(runs.c.lane == bindparam("lane")).order_by(runs.c.id).limit(1)
+_CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
+
+
+def lane_for(routine: Routine, *, tested: bool = False) -> str:
+    # A template takes microseconds, so it gains nothing from a pool.
+    pooled = routine.kind != "template" and (tested or routine.overlap == "parallel")
+    return f"{POOL_LANE if pooled else SERIAL_LANE}:{routine.id}"
+
+
+def wake(tx: Tx, keys: Collection[str]) -> None:
+    pools = [key for key in keys if key.startswith(POOL_LANE)]
+    slots = [f"{pool}:{slot}" for pool in pools for slot in range(SLOTS)]
+    lanes.wake(tx, [*(key for key in keys if not key.startswith(POOL_LANE)), *slots])
+
+
+def enqueue(tx: Tx, routine: Routine, run_id: int) -> None:
+    """Put back a run that was waiting or held. Being older, it goes ahead of those queued since."""
+    lane = lane_for(routine)
+    tx.run(_CHANGE, run_id=run_id, status="queued", lane=lane)
+    wake(tx, [lane])
+
+
+def next_jobs(tx: Tx, keys: list[str]) -> list[list[Job]]:
+    """The oldest runs of each lane. A lane with any gets at least one."""
+    rows: list[Any] = []
+    unserved = set(keys)
+    while unserved:
+        found = tx.run(_JOBS, lanes=list(unserved)).all()
+        rows += found
+        unserved = unserved - {row[0] for row in found} if len(found) == _ROWS_A_READ else set()
+    definitions = routines.definitions(tx, {(row[2], row[3]) for row in rows})
+    jobs: dict[str, list[Job]] = {key: [] for key in keys}
+    for lane, run_id, routine_id, version, tested_in, event_id, headers, body in rows:
+        event = None if body is None else Event(headers, body)
+        jobs[lane].append(Job(run_id, definitions[routine_id, version], tested_in is not None, event_id, event))
+    return [jobs[key] for key in keys]
+
+
+def claim(tx: Tx, leases: list[Lease]) -> list[bool]:
+    """Move the oldest run of each slot's pool into that slot."""
+    lanes.hold(tx, leases)
+    claimed = []
+    for lease in leases:
+        run_id = tx.run(_OLDEST.with_for_update(skip_locked=True), lane=lease.key.rpartition(":")[0]).scalar()
+        if run_id:
+            tx.run(_CHANGE, run_id=run_id, lane=lease.key)
+        claimed.append(bool(run_id))
+    return claimed

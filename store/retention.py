@@ -1,0 +1,69 @@
+"""Prunes what is old, a few rows at a time. It never touches anything that is still needed."""
+
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import ColumnElement, Table, delete, exists, or_, select
+
+from store.admit import DEDUPE_SECONDS
+from store.database import Database
+from store.durations import DAY
+from store.tables import approvals, delivery_ids, drafts, events, outbox, routines, runs, steps
+from store.transaction import Tx
+
+_ROWS_A_PASS = 500
+_DRAFT_SECONDS = 7 * DAY
+
+Prune = Callable[[Tx, Sequence[int], float], None]
+
+
+async def prune(database: Database, keep_seconds: float) -> None:
+    cutoff = database.clock() - keep_seconds
+    for table, prune_some in ((runs, _prune_runs), (events, _prune_events), (outbox, _prune_messages)):
+        after: int | None = 0
+        while after is not None:
+            after = await database.write(_pass, table, prune_some, after, cutoff)
+    while await database.write(_prune_delivery_ids):
+        pass
+    await database.write(lambda tx: tx.run(delete(drafts).where(drafts.c.created_at < tx.now - _DRAFT_SECONDS)))
+
+
+def _pass(tx: Tx, table: Table, prune_some: Prune, after: int, cutoff: float) -> int | None:
+    """Ids rise with time, so walk them until the rows are young. Return where to go on from."""
+    query = select(table.c.id, table.c.created_at).where(table.c.id > after).order_by(table.c.id).limit(_ROWS_A_PASS)
+    old = [row_id for row_id, created_at in tx.run(query) if created_at < cutoff]
+    if not old:
+        return None
+    prune_some(tx, old, cutoff)
+    return int(old[-1])
+
+
+def _live_routine(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(routines.c.handle.is_not(None), *conditions)
+
+
+def _prune_runs(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
+    needed = or_(
+        exists().where(outbox.c.run_id == runs.c.id, outbox.c.state == "pending"),
+        _live_routine(routines.c.id == runs.c.routine_id, routines.c.last_result_run == runs.c.id),
+    )
+    spent = delete(runs).where(runs.c.id.in_(ids), runs.c.finished_at < cutoff, ~needed)
+    gone = tx.run(spent.returning(runs.c.id)).scalars().all()
+    for table in (steps, approvals, outbox):
+        tx.run(delete(table).where(table.c.run_id.in_(gone)))
+
+
+def _prune_events(tx: Tx, ids: Sequence[int], _cutoff: float) -> None:
+    needed = or_(
+        exists().where(runs.c.event_id == events.c.id),
+        (events.c.outcome == "paused") & _live_routine(routines.c.id == events.c.routine_id, ~routines.c.active),
+    )
+    tx.run(delete(events).where(events.c.id.in_(ids), ~needed))
+
+
+def _prune_messages(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
+    tx.run(delete(outbox).where(outbox.c.id.in_(ids), outbox.c.run_id.is_(None), outbox.c.finished_at < cutoff))
+
+
+def _prune_delivery_ids(tx: Tx) -> bool:
+    lapsed = select(delivery_ids.c.key).where(delivery_ids.c.created_at < tx.now - DEDUPE_SECONDS).limit(_ROWS_A_PASS)
+    return bool(tx.run(delete(delivery_ids).where(delivery_ids.c.key.in_(lapsed))).rowcount)

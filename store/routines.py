@@ -1,0 +1,186 @@
+"""Routines and their numbered versions."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, or_, select, update
+
+from store import timers
+from store.definition import Definition, Kind, Overlap, Trigger
+from store.notices import About
+from store.tables import keepers, routines, select_record, versions
+from store.transaction import Tx
+
+
+@dataclass(slots=True)
+class Routine:
+    id: int
+    handle: str | None
+    first_handle: str
+    version: int
+    active: bool
+    paused_reason: str | None
+    secret: bytes | None
+    schedule_since: float
+    trigger: Trigger
+    overlap: Overlap
+    kind: Kind
+    unfinished: int
+    held_run: int | None
+    failures: int
+    last_result_run: int | None
+    created_at: float
+
+    @property
+    def deleted(self) -> bool:
+        return self.handle is None
+
+    def about(self, definition: Definition) -> About:
+        return About(self.id, self.first_handle, definition.name, definition.owner)
+
+
+@dataclass(slots=True)
+class Version:
+    number: int
+    author: str | None
+    created_at: float
+
+
+class Sight(NamedTuple):
+    """Which routines one person may see: their own, and those that belong to these homes."""
+
+    person: str
+    homes: Collection[str]
+
+
+_ALL = select_record(routines, Routine)
+_BY_ID = _ALL.where(routines.c.id.in_(bindparam("ids", expanding=True)))
+_LOCK = _BY_ID.order_by(routines.c.id).with_for_update()
+_BY_HANDLE = _ALL.where(routines.c.handle.in_(bindparam("handles", expanding=True)))
+_CHANGE = update(routines).where(routines.c.id == bindparam("routine_id"))
+_DEFINITIONS = select(versions.c.routine_id, versions.c.definition).where(
+    versions.c.routine_id.in_(bindparam("ids", expanding=True)), versions.c.number == bindparam("number")
+)
+
+
+def by_id(tx: Tx, ids: Collection[int]) -> dict[int, Routine]:
+    return {row[0]: Routine(*row) for row in tx.run(_BY_ID, ids=list(ids)).all()}
+
+
+def lock(tx: Tx, ids: Collection[int]) -> dict[int, Routine]:
+    """Whoever admits or finishes a routine's runs holds its row, which keeps its counters right."""
+    return {row[0]: Routine(*row) for row in tx.run(_LOCK, ids=list(ids)).all()}
+
+
+def by_handle(tx: Tx, handles: list[str]) -> list[Routine | None]:
+    found = {row[1]: Routine(*row) for row in tx.run(_BY_HANDLE, handles=list(set(handles))).all()}
+    return [found.get(handle) for handle in handles]
+
+
+def definitions(tx: Tx, wanted: Collection[tuple[int, int]]) -> dict[tuple[int, int], Definition]:
+    """Definitions by routine and version. A version never changes, so they are cached."""
+    found = {key: tx.definitions[key] for key in wanted if key in tx.definitions}
+    missing: dict[int, list[int]] = {}
+    for routine_id, number in set(wanted) - found.keys():
+        missing.setdefault(number, []).append(routine_id)
+    for number, ids in missing.items():
+        for routine_id, stored in tx.run(_DEFINITIONS, ids=ids, number=number).all():
+            found[routine_id, number] = tx.definitions[routine_id, number] = Definition.model_validate_json(stored)
+    return found
+
+
+def definition(tx: Tx, routine_id: int, version: int) -> Definition:
+    return definitions(tx, [(routine_id, version)])[routine_id, version]
+
+
+def latest_versions(tx: Tx, routine_id: int, most: int) -> list[Version]:
+    query = select_record(versions, Version).where(versions.c.routine_id == routine_id)
+    return [Version(*row) for row in tx.run(query.order_by(versions.c.number.desc()).limit(most))]
+
+
+def homes(tx: Tx) -> list[str]:
+    """Every home in use, found by hopping along the index rather than reading each routine."""
+    live = routines.c.handle.is_not(None)
+    hops = select(func.min(routines.c.home).label("home")).where(live).cte(recursive=True)
+    following = select(func.min(routines.c.home)).where(live, routines.c.home > hops.c.home).scalar_subquery()
+    hops = hops.union_all(select(following).where(hops.c.home.is_not(None)))
+    return [home for home in tx.run(select(hops.c.home)).scalars() if home]
+
+
+def seen_with(sight: Sight) -> ColumnElement[bool]:
+    kept = select(keepers).where(keepers.c.routine_id == routines.c.id, keepers.c.person == sight.person).exists()
+    # The concatenation keeps the planner on the order that the page needs, instead of sorting every match.
+    return or_((routines.c.home + "").in_(sight.homes), kept)
+
+
+def page(tx: Tx, sight: Sight | None, before: int | None, most: int) -> list[Routine]:
+    """Newest first. With no `sight`, all of them."""
+    query = _ALL.where((routines.c.handle + "").is_not(None)).order_by(routines.c.id.desc()).limit(most)
+    if before is not None:
+        query = query.where(routines.c.id < before)
+    if sight:
+        query = query.where(seen_with(sight))
+    return [Routine(*row) for row in tx.run(query)]
+
+
+def create(tx: Tx, handle: str, new: Definition, author: str | None, secret: bytes | None) -> int:
+    """Add a paused routine under a handle that the caller has found free."""
+    row = {"handle": handle, "first_handle": handle, "version": 1, "active": False, "secret": secret}
+    counters = {"unfinished": 0, "failures": 0, "schedule_since": tx.now, "created_at": tx.now}
+    routine_id: int = tx.run(insert(routines).returning(routines.c.id), **row, **counters, **_copied(new)).scalar_one()
+    _add_version(tx, routine_id, 1, new, author)
+    return routine_id
+
+
+def revise(
+    tx: Tx, routine: Routine, new: Definition, author: str | None, secret: bytes | None, *, rescheduled: bool
+) -> None:
+    since = routine.schedule_since
+    if rescheduled:
+        since = tx.now
+        timers.drop(tx, "tick", [str(routine.id)])
+    version = routine.version + 1
+    tx.run(_CHANGE, routine_id=routine.id, version=version, secret=secret, schedule_since=since, **_copied(new))
+    _add_version(tx, routine.id, version, new, author)
+
+
+def resume(tx: Tx, routine_id: int) -> None:
+    tx.run(_CHANGE, routine_id=routine_id, active=True, paused_reason=None, failures=0)
+
+
+def pause(tx: Tx, routine_id: int, reason: str) -> None:
+    tx.run(_CHANGE, routine_id=routine_id, active=False, paused_reason=reason)
+    timers.drop(tx, "tick", [str(routine_id)])  # so that time spent paused is not missed
+
+
+def set_handle(tx: Tx, routine_id: int, handle: str | None) -> None:
+    """Without a handle a routine is deleted. Its runs stay in the ledger until they are pruned."""
+    tx.run(_CHANGE, routine_id=routine_id, handle=handle)
+
+
+def save_counters(tx: Tx, changed: Collection[Routine]) -> None:
+    tx.run_each(
+        _CHANGE,
+        [
+            {
+                "routine_id": routine.id,
+                "unfinished": routine.unfinished,
+                "held_run": routine.held_run,
+                "failures": routine.failures,
+                "last_result_run": routine.last_result_run,
+            }
+            for routine in changed
+        ],
+    )
+
+
+def _copied(new: Definition) -> dict[str, str]:
+    return {"trigger": new.trigger, "overlap": new.overlap_rule, "kind": new.kind, "home": new.home}
+
+
+def _add_version(tx: Tx, routine_id: int, number: int, new: Definition, author: str | None) -> None:
+    stored = new.model_dump_json(exclude_none=True)
+    tx.run(insert(versions), routine_id=routine_id, number=number, definition=stored, author=author, created_at=tx.now)
+    tx.run(delete(keepers).where(keepers.c.routine_id == routine_id))
+    tx.run_each(insert(keepers), [{"routine_id": routine_id, "person": person} for person in new.keepers])

@@ -1,0 +1,105 @@
+"""The ledger: every run, skipped ones included. Tests are runs too, but no list shows them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import bindparam, func, select
+
+from store import routines
+from store.definition import Trigger
+from store.prose import Prose
+from store.routines import Sight
+from store.tables import routines as routines_table
+from store.tables import runs, select_record
+from store.transaction import Tx
+
+Ended = Literal["done", "clean", "warned", "capped", "failed", "skipped", "rejected", "cancelled"]
+Status = Literal["queued", "running", "waiting"] | Ended
+
+UNFINISHED = ("queued", "running", "waiting")
+DELIVERED = ("done", "warned")
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: Ended
+    prose: Prose | None = None
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Run:
+    id: int
+    routine_id: int
+    version: int
+    trigger: Trigger
+    status: Status
+    event_id: int | None
+    due_at: float | None
+    late: bool
+    started_by: str | None
+    tested_in: str | None
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+    worked: float
+    node: str | None
+    model: str | None
+    tokens: int
+    reason: str | None
+    warnings: list[str] | None
+
+
+_ALL = select_record(runs, Run)
+_BY_ID = _ALL.where(runs.c.id.in_(bindparam("ids", expanding=True)))
+_LOCK = _BY_ID.order_by(runs.c.id).with_for_update()
+_untested = runs.c.tested_in.is_(None)
+_newest = select(runs.c.id).where(runs.c.routine_id == routines_table.c.id, _untested)
+_LATEST_IDS = select(_newest.order_by(runs.c.id.desc()).limit(1).scalar_subquery()).where(
+    routines_table.c.id.in_(bindparam("ids", expanding=True))
+)
+
+
+def get(tx: Tx, run_id: int) -> Run | None:
+    row = tx.run(_BY_ID, ids=[run_id]).first()
+    return Run(*row) if row else None
+
+
+def lock(tx: Tx, ids: Collection[int]) -> dict[int, Run]:
+    return {row[0]: Run(*row) for row in tx.run(_LOCK, ids=list(ids)).all()}
+
+
+def results(tx: Tx, ids: Collection[int]) -> dict[int, str]:
+    query = select(runs.c.id, runs.c.result).where(runs.c.id.in_(ids), runs.c.result.is_not(None))
+    return {row.id: row.result for row in tx.run(query)}
+
+
+def result_sizes(tx: Tx, ids: Collection[int]) -> dict[int, int]:
+    query = select(runs.c.id, func.length(runs.c.result)).where(runs.c.id.in_(ids))
+    return {run_id: size or 0 for run_id, size in tx.run(query)}
+
+
+def latest(tx: Tx, routine_ids: Collection[int]) -> dict[int, Run]:
+    ids = [run_id for run_id in tx.run(_LATEST_IDS, ids=list(routine_ids)).scalars() if run_id]
+    return {row.routine_id: Run(*row) for row in tx.run(_BY_ID, ids=ids)}
+
+
+def page(tx: Tx, of: int | Sight | None, before: int | None, most: int) -> list[Run]:
+    """Newest first: the runs of one routine, of those that a person may see, or of all."""
+    query = _ALL.where(_untested).order_by(runs.c.id.desc()).limit(most)
+    if before is not None:
+        query = query.where(runs.c.id < before)
+    if isinstance(of, Sight):
+        query = query.where(
+            select(routines_table.c.id).where(routines_table.c.id == runs.c.routine_id, routines.seen_with(of)).exists()
+        )
+    elif of is not None:
+        query = query.where(runs.c.routine_id == of)
+    return [Run(*row) for row in tx.run(query)]
+
+
+def unfinished_ids(tx: Tx, routine_id: int) -> list[int]:
+    query = select(runs.c.id).where(runs.c.routine_id == routine_id, runs.c.status.in_(UNFINISHED))
+    return list(tx.run(query.order_by(runs.c.id.desc())).scalars())

@@ -1,0 +1,280 @@
+"""The schema. Times are seconds since the epoch."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    TypeDecorator,
+    select,
+    text,
+)
+
+from store.notices import NOTICE
+from store.subjects import SUBJECT
+
+
+class AnyText(TypeDecorator[str]):
+    """Text from outside, kept as bytes because PostgreSQL's text types refuse NUL."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else value.encode(errors="replace")
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
+        return None if value is None else value.decode()
+
+
+class Json(TypeDecorator[Any]):
+    """JSON as ASCII text, because `jsonb` refuses an escaped NUL."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+class Record(TypeDecorator[Any]):
+    """A typed record, as JSON."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, adapter: TypeAdapter[Any]) -> None:
+        super().__init__()
+        self.adapter = adapter
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
+        return self.adapter.dump_json(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else self.adapter.validate_json(value)
+
+
+def select_record(table: Table, record: type[Any]) -> Select[*tuple[Any, ...]]:
+    """Select the columns that a dataclass names, in its order, so that `record(*row)` builds it."""
+    return select(*(table.c[field.name] for field in fields(record)))
+
+
+def _id() -> Column[int]:
+    # SQLite numbers rows itself only for the exact type INTEGER.
+    return Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def _sparse_index(name: str, present: str, *columns: str, unique: bool = False) -> Index:
+    """An index of only those rows in which one column is set, so that finished work costs it nothing."""
+    where = text(f"{present} IS NOT NULL")
+    return Index(name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
+
+
+metadata = MetaData()
+
+facts = Table(
+    "facts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", LargeBinary, nullable=False),
+)
+
+routines = Table(
+    "routines",
+    metadata,
+    _id(),
+    Column("handle", Text),  # unset once deleted, which frees it
+    Column("first_handle", Text, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("active", Boolean, nullable=False),
+    Column("paused_reason", AnyText),
+    Column("secret", LargeBinary),
+    Column("schedule_since", Double, nullable=False),
+    # Copied from the current definition, so that admitting and listing never parse it.
+    Column("trigger", Text, nullable=False),
+    Column("overlap", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("home", Text, nullable=False),
+    Column("unfinished", Integer, nullable=False),
+    Column("held_run", BigInteger),
+    Column("failures", Integer, nullable=False),
+    Column("last_result_run", BigInteger),
+    Column("created_at", Double, nullable=False),
+    Index("routines_by_handle", "handle", unique=True),
+    _sparse_index("routines_by_home", "handle", "home"),
+    sqlite_autoincrement=True,
+)
+
+keepers = Table(
+    "keepers",
+    metadata,
+    Column("routine_id", BigInteger, primary_key=True),
+    Column("person", Text, primary_key=True),
+    Index("keepers_by_person", "person"),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("routine_id", BigInteger, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("definition", Text, nullable=False),
+    Column("author", Text),  # unset for the operator's token
+    Column("created_at", Double, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    _id(),
+    Column("routine_id", BigInteger, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("headers", Json, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("body", LargeBinary),
+    Index("events_by_routine", "routine_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+delivery_ids = Table(
+    "delivery_ids",
+    metadata,
+    Column("key", Text, primary_key=True),  # a digest of the routine and the sender's id
+    Column("created_at", Double, nullable=False),
+    Index("delivery_ids_by_age", "created_at"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    _id(),
+    Column("routine_id", BigInteger, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("trigger", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("lane", Text),  # set only while the run has work to do
+    Column("event_id", BigInteger),
+    Column("due_at", Double),
+    Column("late", Boolean, nullable=False),
+    Column("started_by", Text),
+    Column("tested_in", Text),  # set for a test: where its tester asked
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("worked", Double, nullable=False),  # seconds that count towards the timeout
+    Column("node", Text),
+    Column("model", Text),
+    Column("tokens", BigInteger, nullable=False),
+    Column("reason", AnyText),
+    Column("warnings", Json),
+    Column("result", AnyText),
+    Index("runs_by_routine", "routine_id", "id"),
+    _sparse_index("runs_by_lane", "lane", "lane", "id"),
+    _sparse_index("runs_by_tick", "due_at", "routine_id", "due_at", unique=True),
+    _sparse_index("runs_by_event", "event_id", "event_id"),
+    sqlite_autoincrement=True,
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("summary", AnyText, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("finished_at", Double),
+    Column("request", Json),
+    Column("result", Json),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    _id(),
+    Column("run_id", BigInteger, nullable=False),
+    Column("step", Integer),  # unset for a held result
+    Column("state", Text, nullable=False),
+    Column("approvers", Json, nullable=False),
+    Column("quorum", Integer, nullable=False),
+    Column("votes", Json, nullable=False),
+    Column("decided_by", Text),
+    Column("answer", AnyText),
+    Column("created_at", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+    Column("decided_at", Double),
+    Column("subject", Record(SUBJECT), nullable=False),
+    Index("approvals_by_run", "run_id"),
+    sqlite_autoincrement=True,
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    _id(),
+    Column("lane", Text),  # set only until it is sent or given up
+    Column("priority", Integer, nullable=False),
+    Column("destination", Text, nullable=False),
+    Column("routine_id", BigInteger, nullable=False),
+    Column("run_id", BigInteger),
+    Column("approval_id", BigInteger),
+    Column("kind", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("not_before", Double),
+    Column("error", AnyText),
+    Column("progress", Json),
+    Column("created_at", Double, nullable=False),
+    Column("finished_at", Double),
+    Column("notice", Record(NOTICE), nullable=False),
+    _sparse_index("outbox_by_lane", "lane", "lane", "priority", "id"),
+    _sparse_index("outbox_backing_off", "not_before", "lane", "not_before"),
+    Index("outbox_by_run", "run_id"),
+    _sparse_index("outbox_by_approval", "approval_id", "approval_id"),
+    sqlite_autoincrement=True,
+)
+
+lanes = Table(
+    "lanes",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("epoch", BigInteger, nullable=False),
+    Column("wakes", BigInteger, nullable=False),  # 0 while idle
+    Column("paced_until", Double, nullable=False),
+)
+
+timers = Table(
+    "timers",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("due_at", Double, nullable=False),
+    Column("payload", Json),
+    Index("timers_by_due", "due_at"),
+)
+
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("person", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("content", Json, nullable=False),
+)

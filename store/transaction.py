@@ -1,0 +1,47 @@
+"""What every store function is handed: a connection, the time, and a place to note what should follow the commit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cachetools import Cache
+from sqlalchemy import Connection, CursorResult, Executable
+
+from store.definition import Definition
+
+
+class Lease(NamedTuple):
+    """The right to drain a lane, for as long as its epoch stands."""
+
+    key: str
+    epoch: int
+    wakes: int
+
+
+@dataclass(slots=True)
+class Effects:
+    """Acted on only once the transaction has committed."""
+
+    woken: list[Lease] = field(default_factory=list)
+    stopped_runs: list[int] = field(default_factory=list)
+    earliest_timer: float | None = None
+
+
+@dataclass(slots=True)
+class Tx:
+    connection: Connection
+    now: float
+    definitions: Cache[tuple[int, int], Definition]
+    effects: Effects = field(default_factory=Effects)
+
+    def run(self, statement: Executable, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, parameters)
+
+    def run_each(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            self.connection.execute(statement, rows)
+
+    def insert_numbered(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> list[int]:
+        """Run an insert that returns `id`, and give the ids in the order of `rows`."""
+        # Both databases number rows in the order given, but promise no order for RETURNING.
+        return sorted(self.connection.execute(statement, rows).scalars()) if rows else []

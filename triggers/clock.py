@@ -1,0 +1,91 @@
+"""The process's clock. Timers are rows; APScheduler only wakes the sweep that fires them, and starts housekeeping."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime, timedelta
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from store import timers
+from store.batcher import Unavailable
+from store.database import Database
+from store.timers import Handler, TimerKind
+from store.transaction import Effects
+
+log = logging.getLogger(__name__)
+
+_TIMERS_A_COMMIT = 500
+_TICK_SECONDS = 1
+_POSTPONE_SECONDS = 60
+_HOUSEKEEPING_MINUTES = 10
+
+
+class Clock:
+    def __init__(
+        self, database: Database, handlers: Mapping[TimerKind, Handler], housekeeping: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._database, self._handlers, self._housekeeping = database, handlers, housekeeping
+        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        self._woken = asyncio.Event()
+        self._sweeper: asyncio.Task[None] | None = None
+        self._alarm: float | None = None
+        database.after_commit(self._notice_timer)
+
+    def start(self) -> None:
+        self._scheduler.add_job(self._wake, "interval", seconds=_TICK_SECONDS)
+        self._scheduler.add_job(self._housekeeping, "interval", minutes=_HOUSEKEEPING_MINUTES)
+        self._scheduler.start()
+        self._woken.set()
+        self._sweeper = asyncio.create_task(self._sweep_when_woken())
+
+    async def stop(self) -> None:
+        if sweeper := self._sweeper:
+            self._sweeper = None
+            self._scheduler.shutdown(wait=False)
+            sweeper.cancel()
+            await asyncio.gather(sweeper, return_exceptions=True)
+
+    async def sweep(self) -> None:
+        """Fire all that is due."""
+        while due := await self._database.read(timers.due, _TIMERS_A_COMMIT):
+            try:
+                await self._database.write(timers.fire, self._handlers, due)
+            except Unavailable:
+                raise
+            except Exception:
+                for kind, key in due:
+                    await self._fire_alone(kind, key)
+
+    async def _fire_alone(self, kind: TimerKind, key: str) -> None:
+        """One bad row must not stall the rest."""
+        try:
+            await self._database.write(timers.fire, self._handlers, [(kind, key)])
+        except Exception:
+            log.exception("the %s timer %s failed, and is tried again in %s s", kind, key, _POSTPONE_SECONDS)
+            await self._database.write(timers.postpone, kind, key, _POSTPONE_SECONDS)
+
+    async def _sweep_when_woken(self) -> None:
+        while await self._woken.wait():
+            self._woken.clear()
+            try:
+                await self.sweep()
+                self._alarm = None
+                self._set_alarm(await self._database.read(timers.earliest))
+            except Exception:
+                log.exception("the sweep failed")
+
+    async def _wake(self) -> None:
+        self._woken.set()
+
+    def _notice_timer(self, effects: Effects) -> None:
+        self._set_alarm(effects.earliest_timer)
+
+    def _set_alarm(self, due_at: float | None) -> None:
+        """The regular tick comes first for anything that is further off."""
+        if due_at is None or not self._sweeper or (self._alarm and self._alarm <= due_at):
+            return
+        if (wait := due_at - self._database.clock()) <= _TICK_SECONDS:
+            self._alarm = due_at
+            at = datetime.now(UTC) + timedelta(seconds=max(wait, 0) + 0.001)
+            self._scheduler.add_job(self._wake, "date", run_date=at, id="alarm", replace_existing=True)
