@@ -138,7 +138,9 @@ class _Places:
             return None
         if self._old and reference == self._old.project and reference[0] in "CG":
             # A project that has been archived or closed since is still where the routine belongs.
-            return await self._directory.channel(reference) or Channel(reference, "a private channel", True, True, False)
+            return await self._directory.channel(reference) or Channel(
+                reference, "a private channel", True, True, False
+            )
         (project,) = await resolve(self._directory, "project", [reference], "channel", "person")
         await self._check_private("project", project)
         return project

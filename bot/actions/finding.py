@@ -82,7 +82,9 @@ async def show(desk: Desk, actor: Actor, reference: Reference) -> Shown:
 
 async def show_known(desk: Desk, actor: Actor, routine_id: int) -> Shown:
     """For a caller that has checked that the actor may see it."""
-    (shown,) = await desk.database.read(lambda tx: _shown(tx, desk, actor, [*routines.by_id(tx, [routine_id]).values()]))
+    (shown,) = await desk.database.read(
+        lambda tx: _shown(tx, desk, actor, [*routines.by_id(tx, [routine_id]).values()])
+    )
     sealed = shown.routine.secret
     if sealed and shown.webhook_url and (actor is None or access.may_read_secrets(actor, shown.definition)):
         shown.secret = desk.vault.open(sealed)

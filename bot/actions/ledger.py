@@ -38,7 +38,9 @@ async def page(
 ) -> tuple[list[Entry], int | None]:
     """Newest first, and where the next page starts. A page of large results may hold fewer than `most`."""
     of: int | Sight | None
-    of = await finding.sight_of(desk, actor) if reference is None else (await finding.find(desk, actor, reference))[0].id
+    of = (
+        await finding.sight_of(desk, actor) if reference is None else (await finding.find(desk, actor, reference))[0].id
+    )
 
     def read(tx: Tx) -> tuple[list[Entry], int | None]:
         found = runs.page(tx, of, before, most + 1)

@@ -81,7 +81,9 @@ async def save(
     return await commit(desk, await prepare(desk, actor, given, editing, confirmed=confirmed))
 
 
-async def earlier_fields(desk: Desk, actor: Actor, reference: Reference, version: int | None) -> tuple[int, dict[str, Any]]:
+async def earlier_fields(
+    desk: Desk, actor: Actor, reference: Reference, version: int | None
+) -> tuple[int, dict[str, Any]]:
     """For a rollback: an earlier version, by default the one before this, to save again. It keeps today's owner."""
     routine, current = await finding.find_to_change(desk, actor, reference)
     if routine.version == 1:

@@ -27,7 +27,9 @@ class _Paging(BaseModel):
 class _Preview(BaseModel):
     schedule: str
     timezone: str = "UTC"
-    now: Annotated[AwareDatetime, Field(gt=datetime(1970, 1, 2, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))] | None = None
+    now: (
+        Annotated[AwareDatetime, Field(gt=datetime(1970, 1, 2, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))] | None
+    ) = None
 
 
 class Api:

@@ -8,7 +8,17 @@ from bot.web.answers import rfc3339
 from playbooks.work import hosts_of
 
 READ_ONLY = frozenset(
-    ("version", "paused_reason", "next_run", "next_runs", "when", "reaches", "webhook_url", "webhook_secret", "warnings")
+    (
+        "version",
+        "paused_reason",
+        "next_run",
+        "next_runs",
+        "when",
+        "reaches",
+        "webhook_url",
+        "webhook_secret",
+        "warnings",
+    )
 )
 
 
@@ -48,7 +58,9 @@ def run_json(entry: Entry) -> dict[str, Any]:
             }
             for approval in entry.approvals
         ],
-        "deliveries": [_picked(each, "destination", "state", "attempts", "error", "finished_at") for each in entry.deliveries],
+        "deliveries": [
+            _picked(each, "destination", "state", "attempts", "error", "finished_at") for each in entry.deliveries
+        ],
     }
 
 
