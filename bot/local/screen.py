@@ -40,23 +40,24 @@ class Screen:
         self._suggestions = list(suggestions)
         self._sent: set[tuple[str, str | None]] = set()
         self._pings: dict[str, set[str]] = {}
+        self._place: tuple[str, str | None] | None = None
+        self._new: set[str] = set()
 
     def draw(self, viewpoint: Viewpoint) -> Json:
         team, directory = self._team, self._team.directory
         me = directory.users.get(viewpoint.user) or directory.users[cast.OLIVE]
         joined = directory.conversations_of(me.id)
         current = next((channel for channel in joined if channel.id == viewpoint.channel), None)
-        if current and viewpoint.is_visible:
-            team.history.mark_read(me.id, current.id)
-        badges = self._badges()
+        self._read(me, current, viewpoint)
+        mentions = self._mentions()
         home = team.views.homes.get(me.id)
         return {
             "me": me.id,
             "bot": cast.BOT,
-            "users": [_user(user, badges[user.id]) for user in directory.users.values()],
+            "users": [_user(user, mentions[user.id]) for user in directory.users.values()],
             "groups": [{"id": g.id, "handle": g.handle, "name": g.name} for g in directory.groups.values()],
             "channels": [
-                directory.describe(channel) | {"members": sorted(channel.members)} | badges[me.id].get(channel.id, {})
+                self._channel(channel, me, mentions[me.id])
                 for channel in [*directory.channels.values(), joined[-1]]
                 if directory.knows_of(me, channel)
             ],
@@ -68,6 +69,29 @@ class Screen:
             "channel": viewpoint.channel,
             "thread": viewpoint.thread,
             **self._conversation(team.history.visible(current.id, me.id) if current else [], viewpoint),
+        }
+
+    def _read(self, me: User, current: Channel | None, viewpoint: Viewpoint) -> None:
+        """What was unread on arrival stays marked as new until the person leaves."""
+        history, place = self._team.history, (me.id, viewpoint.channel)
+        arrived, self._place = place != self._place, place
+        if arrived:
+            self._new = set()
+        if current is None:
+            return
+        # A reply is out of sight even for someone who is looking at the channel.
+        unseen = [m for m in history.unread(me.id, current.id) if arrived or not m.is_in_channel_view]
+        self._new |= {message.ts for message in unseen}
+        if viewpoint.thread:
+            self._new -= {m.ts for m in history.visible(current.id, me.id) if m.thread_ts == viewpoint.thread}
+        if viewpoint.is_visible:
+            history.mark_read(me.id, current.id)
+
+    def _channel(self, channel: Channel, me: User, mentions: list[Message]) -> Json:
+        return self._team.directory.describe(channel) | {
+            "members": sorted(channel.members),
+            "unread": len(self._team.history.unread(me.id, channel.id)) if me.id in channel.members else 0,
+            "mentions": sum(message.channel == channel.id for message in mentions),
         }
 
     def _commands(self, me: User) -> list[Json]:
@@ -89,35 +113,34 @@ class Screen:
         held, self._sent = self._sent, {(message.ts, message.edited) for message in shown + thread}
         return {
             "contents": {m.ts: _content(m) for m in shown + thread if (m.ts, m.edited) not in held},
-            "messages": [{"ts": message.ts, "replies": _summary(replies.get(message.ts))} for message in shown],
+            "messages": [
+                {"ts": m.ts, "is_new": m.ts in self._new, "replies": _summary(replies[m.ts], self._new)} for m in shown
+            ],
             "thread_messages": [{"ts": message.ts} for message in thread],
             "has_earlier": len(top_level) > len(shown),
         }
 
-    def _badges(self) -> dict[str, dict[str, Json]]:
+    def _mentions(self) -> dict[str, list[Message]]:
+        """For each person, the unread messages that call for them."""
         directory, earlier = self._team.directory, self._pings
         self._pings = {}
-        badges: dict[str, dict[str, Json]] = defaultdict(dict)
+        mentions: dict[str, list[Message]] = defaultdict(list)
         for user in directory.users.values():
             if user.is_bot:
                 continue
             names = {user.id, "here", "channel", "everyone"}
             names |= {group.id for group in directory.groups.values() if user.id in group.members}
             for channel in directory.conversations_of(user.id):
-                badges[user.id][channel.id] = self._badge(user, channel, names, earlier)
-        return badges
-
-    def _badge(self, user: User, channel: Channel, names: set[str], earlier: dict[str, set[str]]) -> Json:
-        unread = self._team.history.unread(user.id, channel.id)[-UNREAD_COUNTED:]
-        for message in unread:
-            if message.ts not in earlier:
-                earlier[message.ts] = message.pings
-            self._pings[message.ts] = earlier[message.ts]
-        mentions = sum(channel.is_im or bool(names & self._pings[message.ts]) for message in unread)
-        return {"unread": len(unread), "mentions": mentions}
+                for message in self._team.history.unread(user.id, channel.id)[-UNREAD_COUNTED:]:
+                    if message.ts not in earlier:
+                        earlier[message.ts] = message.pings
+                    self._pings[message.ts] = earlier[message.ts]
+                    if channel.is_im or names & earlier[message.ts]:
+                        mentions[user.id].append(message)
+        return mentions
 
 
-def _user(user: User, badges: dict[str, Json]) -> Json:
+def _user(user: User, mentions: list[Message]) -> Json:
     roles = {"App": user.is_bot, "External": user.is_outsider, "Guest": user.is_restricted, "Admin": user.is_admin}
     return {
         "id": user.id,
@@ -127,14 +150,24 @@ def _user(user: User, badges: dict[str, Json]) -> Json:
         "role": next((role for role, applies in roles.items() if applies), "Member"),
         "is_bot": user.is_bot,
         "deleted": user.deleted,
-        "waiting": {channel: badge["mentions"] for channel, badge in badges.items() if badge["mentions"]},
+        "waiting": len(mentions),
+        "waiting_at": _address(max(mentions, key=lambda message: message.ts)) if mentions else None,
     }
 
 
-def _summary(replies: list[Message] | None) -> Json | None:
+def _address(message: Message) -> str:
+    return message.channel if message.is_in_channel_view else f"{message.channel}/{message.thread_ts}"
+
+
+def _summary(replies: list[Message], new: set[str]) -> Json | None:
     if not replies:
         return None
-    return {"count": len(replies), "latest": replies[-1].ts, "users": list(dict.fromkeys(m.user for m in replies))[:4]}
+    return {
+        "count": len(replies),
+        "new": sum(reply.ts in new for reply in replies),
+        "latest": replies[-1].ts,
+        "users": list(dict.fromkeys(reply.user for reply in replies))[:4],
+    }
 
 
 def _content(message: Message) -> Json:

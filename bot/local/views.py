@@ -45,9 +45,10 @@ class View:
         return {block_id: value for (block_id, _), value in self.held.items()}
 
     def show(self, body: Json) -> None:
-        """A control whose ids are unchanged keeps its value, whatever its new initial value is."""
-        self.body, self.blocks, self.hash, self.errors = body, with_ids(body["blocks"]), secrets.token_hex(8), {}
+        """A control whose ids are unchanged keeps its value and its error, whatever its new initial value is."""
+        self.body, self.blocks, self.hash = body, with_ids(body["blocks"]), secrets.token_hex(8)
         self.held = {c.key: self._carried_over(c) for c in controls_in(self.blocks) if c.holds_value}
+        self.errors = {block_id: error for block_id, error in self.errors.items() if block_id in self.values}
 
     def _carried_over(self, control: Control) -> Value:
         try:

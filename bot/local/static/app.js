@@ -2,13 +2,16 @@
 
 import { Connection } from "./connection.js";
 import { Calendar } from "./dates.js";
+import { listenForKeys } from "./keys.js";
 import { Modals } from "./modals.js";
 import { notify } from "./overlays.js";
 import { Conversation, Heading, Home, Thread } from "./panes.js";
 import { Directory } from "./people.js";
 import { Sidebar } from "./sidebar.js";
+import { refreshDates } from "./tokens.js";
 
 const MESSAGES_PER_PAGE = 100;
+const DATE_REFRESH_MILLISECONDS = 10_000;
 const STATUS_TEXT = Object.freeze({
   open: "",
   lost: "Watchbill is not running. This page will reconnect when it is back.",
@@ -31,9 +34,9 @@ class App {
   #openedTab;
 
   #sidebar = new Sidebar(byId("sidebar"));
-  #heading = new Heading(byId("heading"), byId("tabs"));
+  #heading = new Heading(byId("heading"), byId("tabs"), { toggleSidebar: () => this.#sidebar.toggle() });
   #conversation = new Conversation(byId("conversation"), { showEarlier: () => this.#look(this.#limit + MESSAGES_PER_PAGE) });
-  #thread = new Thread(byId("thread"), { close: () => (location.hash = route().channel) });
+  #thread = new Thread(byId("thread"), { close: () => this.#closeThread() });
   #home = new Home(byId("home"));
   #modals = new Modals();
   #connection = new Connection({ onScreen: (screen) => this.#show(screen), onStatus: (status) => this.#showStatus(status) });
@@ -42,20 +45,35 @@ class App {
     history.replaceState(null, "", location.pathname + location.hash); // drops the token
     addEventListener("hashchange", () => this.#look());
     document.addEventListener("visibilitychange", () => this.#look());
+    listenForKeys({
+      focusComposer: () => this.#focusComposer(),
+      stepConversation: (step) => this.#sidebar.step(step),
+      dismiss: () => (this.#sidebar.isOpen ? this.#sidebar.close() : this.#closeThread()),
+    });
+    setInterval(() => this.#scene && refreshDates(this.#scene.calendar), DATE_REFRESH_MILLISECONDS);
     this.#look();
+  }
+
+  #closeThread() {
+    const { channel, thread } = route();
+    if (thread) location.hash = channel;
+  }
+
+  #focusComposer() {
+    (this.#thread.node.hidden ? this.#conversation : this.#thread).composer.focus();
   }
 
   #look(limit = this.#limit) {
     const { channel, thread } = route();
     this.#limit = limit;
-    document.body.classList.remove("sidebar-open");
+    this.#sidebar.close();
     this.#connection.look({ user: this.#user, channel, thread, limit, visible: !document.hidden });
   }
 
-  #actAs(user, channel) {
+  #actAs(user, place) {
     this.#user = user;
     sessionStorage.setItem("user", user);
-    if (channel) history.pushState(null, "", `#${channel}`);
+    if (place) history.pushState(null, "", `#${place}`);
     this.#look();
   }
 
@@ -95,9 +113,7 @@ class App {
 
   #arrive(channel, isHome, scene) {
     const place = this.#user + location.hash;
-    if (place !== this.#shownPlace && !channel.is_im) {
-      (this.#thread.node.hidden ? this.#conversation : this.#thread).composer.focus();
-    }
+    if (place !== this.#shownPlace && !isHome) this.#focusComposer();
     this.#shownPlace = place;
 
     const tab = channel.is_im ? `${this.#user} ${isHome}` : null;
@@ -111,7 +127,7 @@ class App {
     if (this.#scene?.directory.me.id !== screen.me) {
       this.#scene = {
         calendar: new Calendar(directory.me.tz),
-        actAs: (user, channel) => this.#actAs(user, channel),
+        actAs: (user, place) => this.#actAs(user, place),
         openThread: (ts) => (location.hash = `${route().channel}/${ts}`),
         act: async (action, fields) => {
           const answer = await this.#connection.act(action, { user: screen.me, ...fields });

@@ -2,6 +2,7 @@
 
 import { completions } from "./completion.js";
 import { fill, h, setAttribute, uniqueId } from "./dom.js";
+import { icon } from "./icons.js";
 import { iconButton } from "./overlays.js";
 
 const LINES_RECALLED = 50;
@@ -15,6 +16,7 @@ export class Composer {
   node = h("div.composer", {}, this.#list, h("div.composer-box", {}, this.#input, this.#send), this.#usage);
 
   #drafts = new Map();
+  #draftKey;
   #sent = [];
   #recalled = 0;
   #completion = { candidates: [] };
@@ -33,7 +35,8 @@ export class Composer {
 
   /** `place` is `{channel, thread}`. */
   show(place, label, scene) {
-    const [before, after] = [this.#place, place].map((entry) => JSON.stringify(entry));
+    const [before, after] = [this.#draftKey, JSON.stringify([scene.directory.me.id, place])];
+    this.#draftKey = after;
     this.#place = place;
     this.#scene = scene;
     this.#input.ariaLabel = this.#input.placeholder = label;
@@ -79,7 +82,7 @@ export class Composer {
       h(
         "div.completion",
         { id: `${this.#listId}-${index}`, role: "option", onclick: () => this.#complete(candidate) },
-        candidate.user && this.#scene.directory.avatar(candidate.user),
+        candidate.user ? this.#scene.directory.avatar(candidate.user) : candidate.text[0] === "@" && icon("people"),
         h("strong", {}, candidate.text),
         h("span", {}, candidate.detail),
         candidate.hint && h("small", {}, candidate.hint),
@@ -103,7 +106,7 @@ export class Composer {
   }
 
   #onKey(event) {
-    if (event.isComposing || event.shiftKey) return;
+    if (event.isComposing || event.shiftKey || event.altKey) return;
     const candidate = this.#completion.candidates[this.#highlighted];
     const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     const isUntouched = this.#input.value === (this.#sent[this.#recalled] ?? "");

@@ -81,13 +81,14 @@ function choices(element, { directory }) {
   }
   return (element.option_groups ?? [element]).map((group) => ({
     label: group.label?.text,
-    options: group.options.map((option) => ({ value: option.value, text: withEmoji(option.text.text) })),
+    options: group.options.map(({ value, text, description }) => ({ value, text: withEmoji(text.text), description: description?.text })),
   }));
 }
 
 function optionNodes(groups, leftOut = []) {
+  const draw = ({ value, text, description }) => h("option", { value, "data-description": description }, text);
   return groups.map(({ label, options }) => {
-    const nodes = options.filter(({ value }) => !leftOut.includes(value)).map(({ value, text }) => h("option", { value }, text));
+    const nodes = options.filter(({ value }) => !leftOut.includes(value)).map(draw);
     return label && nodes.length ? h("optgroup", { label }, nodes) : nodes;
   });
 }

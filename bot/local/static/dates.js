@@ -73,5 +73,6 @@ export class Calendar {
 function ago(seconds) {
   const ahead = seconds - Date.now() / 1000;
   const [unit, length] = Object.entries(UNITS).find(([, length]) => Math.abs(ahead) >= length) ?? [];
-  return unit ? new Intl.RelativeTimeFormat("en").format(Math.round(ahead / length), unit) : "just now";
+  if (!unit) return ahead > 1 ? "in under a minute" : "just now";
+  return new Intl.RelativeTimeFormat("en").format(Math.round(ahead / length), unit);
 }

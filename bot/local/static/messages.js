@@ -13,6 +13,7 @@ export class MessageList {
   #list = new KeyedList(h("div.messages", { role: "log", "aria-label": "Messages" }));
   node = h("div.scroller", { tabindex: -1 }, this.#list.node);
   #place;
+  #oldest;
   #followsNewest = true;
   #lastScrollTop = 0;
 
@@ -34,8 +35,12 @@ export class MessageList {
       this.#followsNewest = true;
     }
     this.#place = place;
+    const gainsEarlier = messages[0]?.ts < this.#oldest;
+    const fromBottom = this.node.scrollHeight - this.node.scrollTop;
+    this.#oldest = messages[0]?.ts;
     this.#list.show([...opening, ...messages.flatMap((message, index) => this.#items(message, index, messages, scene))]);
     if (this.#followsNewest) this.scrollToNewest();
+    else if (gainsEarlier) this.node.scrollTop = this.node.scrollHeight - fromBottom;
   }
 
   scrollToNewest() {
@@ -46,18 +51,20 @@ export class MessageList {
   #items(message, index, messages, scene) {
     const previous = messages[index - 1];
     const divider = this.#dividerBefore(message, index, messages, scene);
-    const continues = !divider && Boolean(previous) && continuesFrom(previous, message);
+    const isFirstNew = message.is_new && !previous?.is_new;
+    const continues = !divider && !isFirstNew && Boolean(previous) && continuesFrom(previous, message);
     const row = {
       key: message.ts,
       state: [message.edited, message.replies, continues],
       build: () => drawMessage(message, scene, { continues, inThread: this.isThread }),
     };
-    if (!divider) return [row];
-    return [{ key: `before ${message.ts}`, state: divider, build: () => h("div.divider", {}, h("span", {}, divider)) }, row];
+    if (!divider && !isFirstNew) return [row];
+    const build = () => h("div.divider", { class: isFirstNew && "new" }, divider && h("span", {}, divider), isFirstNew && h("strong", {}, "New"));
+    return [{ key: `before ${message.ts}`, state: [divider, isFirstNew], build }, row];
   }
 
   #dividerBefore(message, index, messages, { calendar }) {
-    if (this.isThread) return index === 1 && replyCount(messages.length - 1);
+    if (this.isThread) return index === 1 && replyCount(messages.filter((reply) => !reply.is_ephemeral).length - 1);
     const isNewDay = index === 0 || calendar.day(messages[index - 1].ts) !== calendar.day(message.ts);
     return isNewDay && calendar.dayHeading(message.ts);
   }
@@ -118,6 +125,7 @@ function repliesLink({ ts, replies }, { directory, calendar, openThread }) {
     { type: "button", onclick: () => openThread(ts) },
     replies.users.map((user) => directory.avatar(directory.user(user))),
     h("strong", {}, replyCount(replies.count)),
+    replies.new > 0 && h("span.badge", {}, `${replies.new} new`),
     h("span", {}, calendar.template(replies.latest, "Last reply {date_short_pretty} at {time}")),
   );
 }

@@ -2,6 +2,7 @@
 
 import { Blocks } from "./blocks.js";
 import { h, uniqueId } from "./dom.js";
+import { withEmoji } from "./emoji.js";
 import { iconButton } from "./overlays.js";
 
 export class Modals {
@@ -36,6 +37,11 @@ export class Modals {
   }
 }
 
+/** Enter alone adds a line to a text area. */
+function isSendKey({ key, ctrlKey, metaKey }) {
+  return key === "Enter" && (ctrlKey || metaKey);
+}
+
 class Form {
   titleId = uniqueId();
   #title = h("h2", { id: this.titleId });
@@ -50,7 +56,7 @@ class Form {
     this.#body.append(this.blocks.node);
     this.node = h(
       "form",
-      { novalidate: true, onsubmit: (event) => this.#send(event) },
+      { novalidate: true, onsubmit: (event) => this.#send(event), onkeydown: (event) => isSendKey(event) && this.#send(event) },
       h("header", {}, this.#back, scene.directory.avatar(scene.directory.bot), this.#title, iconButton("close", "Dismiss", () => this.close(true))),
       this.#body,
       h("footer", {}, this.#cancel, this.#submit),
@@ -59,7 +65,7 @@ class Form {
 
   show(view, isStacked) {
     this.view = view;
-    this.#title.textContent = view.title;
+    this.#title.textContent = withEmoji(view.title);
     this.#cancel.textContent = view.close ?? (view.submit ? "Cancel" : "Close");
     this.#submit.textContent = view.submit ?? "";
     this.#submit.hidden = !view.submit;

@@ -17,15 +17,15 @@ export function welcome(suggestions, { directory }, propose) {
     h(
       "p",
       {},
-      "This is a local stand-in for Slack. The people are made up, and the conversation stays on this machine. ",
-      "The bot is the real one: what works here works in your own workspace.",
+      "This is a stand-in for Slack that runs on your machine. The people are made up, ",
+      "but the bot is the same one that you would add to your own workspace.",
     ),
     suggestions.length > 0 && [h("h3", {}, "Pick one to try, then press Enter"), h("div.suggestions", {}, suggestions.map(suggestion))],
     h(
       "p.aside",
       {},
       h("span.faces", {}, directory.people.map((person) => directory.avatar(person))),
-      h("span", {}, `You are ${directory.me.real_name}. To approve something as a colleague, switch person at the foot of the sidebar.`),
+      h("span", {}, `You are ${directory.me.real_name}. To act as a colleague, use the switch at the foot of the sidebar.`),
     ),
   );
 }

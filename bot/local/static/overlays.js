@@ -1,6 +1,7 @@
 // What floats above the page for a moment: menus, questions, files and notices.
 
 import { h, uniqueId } from "./dom.js";
+import { withEmoji } from "./emoji.js";
 import { icon } from "./icons.js";
 
 const GAP = 6;
@@ -75,9 +76,9 @@ function showDialog(role, size, title, body, footer) {
 }
 
 export async function confirmed({ title, confirm, deny, style }, body) {
-  const answer = await showDialog("alertdialog", "narrow", title.text, body, (close) => [
-    h("button.button", { type: "button", autofocus: true, onclick: () => close("no") }, deny.text),
-    h("button.button.solid", { type: "button", class: style ?? "primary", onclick: () => close("yes") }, confirm.text),
+  const answer = await showDialog("alertdialog", "narrow", withEmoji(title.text), body, (close) => [
+    h("button.button", { type: "button", autofocus: true, onclick: () => close("no") }, withEmoji(deny.text)),
+    h("button.button.solid", { type: "button", class: style ?? "primary", onclick: () => close("yes") }, withEmoji(confirm.text)),
   ]);
   return answer === "yes";
 }

@@ -9,7 +9,8 @@ import { beginning, emptyHome, welcome } from "./openings.js";
 import { iconButton } from "./overlays.js";
 
 export class Heading {
-  constructor(node, tabs) {
+  constructor(node, tabs, { toggleSidebar }) {
+    this.toggleSidebar = toggleSidebar;
     this.title = new KeyedList(node);
     this.tabs = new KeyedList(tabs);
   }
@@ -17,7 +18,7 @@ export class Heading {
   show(channel, isHome, { directory }) {
     const state = [channel.id, channel.members];
     this.title.show([
-      { key: "menu", build: () => iconButton("menu", "Conversations", () => document.body.classList.toggle("sidebar-open")) },
+      { key: "menu", build: () => iconButton("menu", "Conversations", this.toggleSidebar) },
       { key: "title", state, build: () => title(channel, directory) },
     ]);
     const tab = (label, href, isSelected, count) => ({
@@ -78,7 +79,6 @@ export class Thread {
     this.node = node;
     const heading = h("header.heading", {}, h("div.title", {}, h("h2", {}, "Thread"), this.#where), iconButton("close", "Close thread", close));
     node.append(heading, this.#messages.node, this.composer.node);
-    node.addEventListener("keydown", ({ key }) => key === "Escape" && close());
   }
 
   show(screen, scene) {

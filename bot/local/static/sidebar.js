@@ -4,6 +4,8 @@ import { h, KeyedList } from "./dom.js";
 import { icon } from "./icons.js";
 import { iconButton, openMenu } from "./overlays.js";
 
+const OPEN = "sidebar-open";
+
 export class Sidebar {
   #places = new KeyedList(h("nav.places", { "aria-label": "Conversations" }));
   #footer = new KeyedList(h("div.sidebar-footer"));
@@ -15,6 +17,27 @@ export class Sidebar {
     const brand = h("header.brand", {}, h("img.avatar", { src: "static/mark.svg", alt: "" }), name);
     brand.append(iconButton("theme", "Switch between light and dark", switchTheme));
     node.append(brand, this.#places.node, this.#footer.node);
+    node.after(h("div.scrim", { onclick: () => this.close() }));
+    this.#places.node.addEventListener("click", () => this.close());
+  }
+
+  /** In a narrow window the sidebar is a drawer. In a wide one, being open changes nothing. */
+  get isOpen() {
+    return document.body.classList.contains(OPEN);
+  }
+
+  toggle() {
+    if (document.body.classList.toggle(OPEN)) this.#places.node.querySelector("[aria-current]")?.focus();
+  }
+
+  close() {
+    document.body.classList.remove(OPEN);
+  }
+
+  /** Goes to the conversation above or below the current one. */
+  step(direction) {
+    const links = [...this.#places.node.querySelectorAll("a")];
+    links.at((links.findIndex((link) => link.ariaCurrent) + direction) % links.length)?.click();
   }
 
   show(currentId, scene) {
@@ -29,7 +52,7 @@ export class Sidebar {
     const channels = directory.joined.filter((channel) => !channel.is_archived);
     this.#places.show([heading("Channels"), ...channels.map(row), heading("Apps"), row(directory.direct)]);
 
-    const waiting = directory.people.filter((person) => person.id !== directory.me.id && waitingFor(person));
+    const waiting = directory.people.filter((person) => person.id !== directory.me.id && person.waiting);
     this.#footer.show([
       { key: "waiting", state: waiting, build: () => this.#waitingList(waiting) },
       { key: "switcher", state: directory.me.id, build: () => this.#switcher(directory.me) },
@@ -40,10 +63,10 @@ export class Sidebar {
     const shortcut = (person) =>
       h(
         "button.waiting-person",
-        { type: "button", onclick: () => this.#scene.actAs(person.id, Object.keys(person.waiting).at(-1)) },
+        { type: "button", onclick: () => this.#scene.actAs(person.id, person.waiting_at) },
         this.#scene.directory.avatar(person),
         h("span.name", {}, `Waiting for ${person.real_name.split(" ")[0]}`),
-        badge(waitingFor(person)),
+        badge(person.waiting),
       );
     return h("div.waiting", {}, people.map(shortcut));
   }
@@ -67,16 +90,12 @@ export class Sidebar {
       content: [
         directory.avatar(person),
         h("span.name", {}, h("strong", {}, person.real_name), h("small", {}, `@${person.name} · ${person.role} · ${person.tz}`)),
-        badge(waitingFor(person)),
+        badge(person.waiting),
         person.id === directory.me.id && icon("check"),
       ],
     }));
     openMenu(anchor, "Act as", items, h("p.menu-heading", { "aria-hidden": "true" }, "See the workspace as"));
   }
-}
-
-function waitingFor(person) {
-  return Object.values(person.waiting).reduce((sum, count) => sum + count, 0);
 }
 
 function badge(count) {

@@ -43,10 +43,19 @@ export function token(inside, { directory, calendar }) {
   }
   const [, seconds, template, url] = target.match(/^!date\^(\d{1,11})\^([^^]+)(?:\^(.+))?$/) ?? [];
   if (seconds) {
-    const time = h("time", { title: calendar.full(seconds) }, calendar.template(seconds, template));
+    const source = { "data-seconds": seconds, "data-template": template };
+    const time = h("time", { title: calendar.full(seconds), ...source }, calendar.template(seconds, template));
     return url ? link(url, time) : time;
   }
   return SAFE_URL.test(target) ? link(target, label || target) : h("span", {}, `<${unescape(inside)}>`);
+}
+
+/** Keeps "in 2 minutes" and "today" true while the page stays open. */
+export function refreshDates(calendar) {
+  for (const time of document.querySelectorAll("time[data-template]")) {
+    const text = calendar.template(time.dataset.seconds, time.dataset.template);
+    if (text !== time.textContent) time.textContent = text;
+  }
 }
 
 export function codeBlock(source) {
