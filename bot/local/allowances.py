@@ -4,12 +4,22 @@ import math
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Generic, TypeVar
 
 from bot.local.errors import RateLimited, Refusal
 
 T = TypeVar("T")
 PASSES_REMEMBERED = 2000
+USUAL_BURST = 20
+CALLS_PER_MINUTE = MappingProxyType(
+    dict.fromkeys(("conversations.list", "users.list", "usergroups.list", "usergroups.users.list"), 20)
+    | dict.fromkeys(("chat.update", "chat.delete", "apps.connections.open"), 50)
+    | dict.fromkeys((f"conversations.{name}" for name in ("history", "replies", "info", "open")), 50)
+    | dict.fromkeys(("chat.postEphemeral", "users.info", "conversations.members"), 100)
+    | dict.fromkeys(("files.getUploadURLExternal", "files.completeUploadExternal"), 100)
+    | dict.fromkeys((f"views.{name}" for name in ("open", "push", "update", "publish")), 100)
+)
 
 
 @dataclass(frozen=True)
@@ -73,16 +83,26 @@ def response_urls(clock: Callable[[], float]) -> Passes[Origin]:
 
 
 class Pacing:
-    """A channel takes a burst of posts, then one a second."""
+    """Slack's rate limits. Raising `burst` loosens all of them, for a test that is about something else."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
-        self.burst = 20
+        self.burst = USUAL_BURST
         self._clock = clock
         self._drained_at: dict[str, float] = {}
 
-    def admit(self, channel: str) -> None:
+    def admit_post(self, channel: str) -> None:
+        """A channel takes a burst of posts, then one a second."""
+        self._admit(channel, 1, self.burst, f"too many posts to {channel}")
+
+    def admit_call(self, method: str) -> None:
+        """A method takes two minutes' worth of calls at once, since Slack tolerates bursts, then its tier's rate."""
+        if rate := CALLS_PER_MINUTE.get(method):
+            self._admit(method, 60 / rate, 2 * rate * self.burst / USUAL_BURST, f"more than {rate} calls a minute")
+
+    def _admit(self, key: str, seconds_each: float, at_once: float, detail: str) -> None:
         now = self._clock()
-        backlog = max(0.0, self._drained_at.get(channel, now) - now) + 1
-        if backlog > self.burst:
-            raise RateLimited(math.ceil(backlog - self.burst), f"too many posts to {channel}")
-        self._drained_at[channel] = now + backlog
+        backlog = max(0.0, self._drained_at.get(key, now) - now) + seconds_each
+        # Rounded, or the error in adding fractions to a timestamp could cost the last call of a burst.
+        if (excess := round(backlog - at_once * seconds_each, 3)) > 0:
+            raise RateLimited(math.ceil(excess), detail)
+        self._drained_at[key] = now + backlog

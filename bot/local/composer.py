@@ -57,6 +57,8 @@ class Composer:
         place = self._team.directory.joined(person, channel)
         if place.is_archived:
             raise NotPossible(f"#{place.name} is archived.")
+        if place.is_im and not self._team.manifest.takes_direct_messages:
+            raise NotPossible("Sending messages to this app has been turned off.")
         if thread_ts and not self._team.history.find(place.id, thread_ts):
             raise NotPossible("There is no such message to reply to.")
         return person, place

@@ -79,9 +79,9 @@ class Screen:
             self._new = set()
         if current is None:
             return
-        # A reply is out of sight even for someone who is looking at the channel.
-        unseen = [m for m in history.unread(me.id, current.id) if arrived or not m.is_in_channel_view]
-        self._new |= {message.ts for message in unseen}
+        was_watching = viewpoint.is_visible and not arrived
+        # A reply is out of sight even for someone who is watching the channel.
+        self._new |= {m.ts for m in history.unread(me.id, current.id) if not (was_watching and m.is_in_channel_view)}
         if viewpoint.thread:
             self._new -= {m.ts for m in history.visible(current.id, me.id) if m.thread_ts == viewpoint.thread}
         if viewpoint.is_visible:

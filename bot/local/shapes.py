@@ -81,6 +81,19 @@ def record(required: Mapping[str, Rule], **optional: Rule) -> Rule:
     return check
 
 
+def having(**rules: Rule) -> Rule:
+    """An object that may lack any of these keys, and may have others."""
+
+    def check(value: Any, path: str) -> None:
+        if not isinstance(value, dict):
+            raise Misshapen(path, "must be an object")
+        for key, rule in rules.items():
+            if key in value:
+                rule(value[key], f"{path}/{key}")
+
+    return check
+
+
 def tagged(variants: Mapping[str, Rule]) -> Rule:
     """An object whose `type` picks the rule for the rest of it."""
 

@@ -21,9 +21,10 @@ from bot.local.errors import Json, NotAcknowledged
 class Undelivered(NotAcknowledged):
     """`reason` is the word that Slack puts on a retry."""
 
-    def __init__(self, reason: str, explanation: str) -> None:
+    def __init__(self, reason: str, explanation: str, *, wants_retry: bool = True) -> None:
         super().__init__(explanation)
         self.reason = reason
+        self.wants_retry = wants_retry
 
 
 async def close_sockets(sockets: Iterable[web.WebSocketResponse]) -> None:
@@ -62,7 +63,7 @@ class Transport:
         try:
             await self.send("events_api", payload)
         except Undelivered as failure:
-            self._in_background(self._retry(payload, failure.reason))
+            self._in_background(self._retry(payload, failure))
             raise
 
     def send_event_later(self, payload: Json) -> None:
@@ -104,13 +105,15 @@ class Transport:
         self._background.add(task)
         task.add_done_callback(self._background.discard)
 
-    async def _retry(self, payload: Json, reason: str) -> None:
+    async def _retry(self, payload: Json, failure: Undelivered) -> None:
         for attempt, delay in enumerate(self.retry_delays, start=1):
+            if not failure.wants_retry:
+                return
             await asyncio.sleep(delay)
             try:
-                await self.send("events_api", payload, (attempt, reason))
-            except Undelivered as failure:
-                reason = failure.reason
+                await self.send("events_api", payload, (attempt, failure.reason))
+            except Undelivered as again:
+                failure = again
             else:
                 return
 
@@ -135,7 +138,8 @@ class Transport:
         async with self._client.post(url, data=body, headers=headers, allow_redirects=False) as response:
             answer = await response.text()
         if response.status != 200:
-            raise Undelivered("http_error", f"The bot answered with HTTP {response.status}. {answer[:200]}".strip())
+            explanation = f"The bot answered with HTTP {response.status}. {answer[:200]}".strip()
+            raise Undelivered("http_error", explanation, wants_retry=response.headers.get("X-Slack-No-Retry") != "1")
         with suppress(ValueError):
             if isinstance(parsed := json.loads(answer), dict):
                 return parsed

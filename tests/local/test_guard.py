@@ -7,7 +7,7 @@ from aiohttp.test_utils import make_mocked_request
 
 from bot.local.cast import OLIVE, OPS
 from bot.local.guard import this_machine_only
-from tests.local.rig import TOKEN
+from tests.local.rig import TOKEN, running
 
 
 @pytest.fixture
@@ -66,6 +66,15 @@ async def test_a_malformed_action_is_a_bad_request(rig, browser, body):
     await browser.get(rig.workspace.link)
 
     assert (await browser.post(rig.base_url + "/act/submit", data=body)).status == 400
+
+
+async def test_stopping_hangs_up_on_an_open_page(browser):
+    async with running() as rig:
+        await browser.get(rig.workspace.link)
+        socket = await browser.ws_connect(rig.base_url + "/live")
+
+    goodbye = await socket.receive()
+    assert (goodbye.type, goodbye.data) == (aiohttp.WSMsgType.CLOSE, aiohttp.WSCloseCode.GOING_AWAY)
 
 
 async def test_a_file_is_served_as_plain_text(rig, browser):

@@ -1,9 +1,9 @@
-import asyncio
+import re
 from datetime import UTC, datetime
 
 from playwright.async_api import expect
 
-from bot.local.cast import APPROVALS, DANA, GENERAL, OPS
+from bot.local.cast import APPROVALS, DANA, ENG, EVE, GENERAL, OLIVE, OPS
 from tests.browser import page  # noqa: F401
 from tests.local.rig import actions, button, entry, eventually, markdown, modal, plain, running, section
 
@@ -73,11 +73,77 @@ async def test_text_stays_text_and_the_page_outlives_a_restart(tmp_path, page): 
         await page.keyboard.press("Enter")
         await expect(page.get_by_role("article")).to_have_count(2)
         assert rig.workspace.messages_in(GENERAL)[-1].text == f"see <#{OPS}|ops>"
-        stopping = asyncio.get_running_loop().time()
-    assert asyncio.get_running_loop().time() - stopping < 2
     await expect(page.get_by_role("status")).to_contain_text("not running")
 
     async with running(state_file=tmp_path / "state", port=rig.port) as rig:
         await rig.client.chat_postMessage(channel=GENERAL, text="Back again")
         await expect(page.get_by_role("article")).to_have_count(3)
         await expect(page.get_by_role("status")).to_be_empty()
+
+
+async def test_a_long_form_keeps_its_errors_in_sight_through_a_live_update(rig, page):  # noqa: F811
+    def form(*extra):
+        live = {"trigger_actions_on": ["on_character_entered"]}
+        filler = [entry(f"note{n}", block={"optional": True}) for n in range(15)]
+        when = entry("when", block={"dispatch_action": True}, dispatch_action_config=live)
+        return modal(*extra, *filler, when, entry("count", "number_input", is_decimal_allowed=False))
+
+    @rig.bolt.action("value")
+    async def read_back(ack, body, action, client):
+        await ack()
+        await client.views_update(view_id=body["view"]["id"], view=form(section(f"Read as {action['value']}")))
+
+    commands, submissions = rig.record(rig.bolt.command("/demo")), rig.record(rig.bolt.view("form"))
+    await rig.workspace.type(OLIVE, GENERAL, "/demo")
+    await rig.client.views_open(trigger_id=commands[0]["trigger_id"], view=form())
+    await page.goto(rig.workspace.link)
+
+    await page.get_by_role("button", name="Save").click()
+    await expect(page.get_by_role("alert").first).to_be_in_viewport()
+    await expect(page.get_by_label("When")).to_be_focused()
+    await page.keyboard.type("daily")
+    await expect(page.get_by_role("dialog")).to_contain_text("Read as daily")
+    await expect(page.get_by_label("When")).to_be_focused()
+    await expect(page.get_by_role("alert")).to_have_count(1)
+
+    await page.keyboard.press("Tab")
+    await page.keyboard.type("3")
+    await page.keyboard.press("Control+Enter")
+    values = (await eventually(lambda: submissions))[0]["view"]["state"]["values"]
+    assert [values[key]["value"]["value"] for key in ("when", "count")] == ["daily", "3"]
+
+
+async def test_what_is_new_is_marked_and_a_mention_leads_to_its_thread(rig, page):  # noqa: F811
+    rig.record(rig.bolt.event("message"))
+    emoji = ":double_vertical_bar: :fast_forward: :clock3: :raising_hand: :pencil2: :wastebasket: :octagonal_sign:"
+    parent = await rig.client.chat_postMessage(channel=OPS, text=f"Result {emoji}")
+    await rig.workspace.type(EVE, OPS, "Over to @dana", parent["ts"])
+    await page.goto(rig.workspace.link)
+
+    await page.get_by_role("link", name="ops unread").click()
+    await expect(page.get_by_text("New", exact=True)).to_be_visible()
+    await expect(page.get_by_role("button", name="1 reply 1 new")).to_be_visible()
+    await expect(page.locator("article .text")).to_have_text(re.compile("^Result [^:]+$"))
+
+    await page.get_by_role("textbox", name="Message #ops").fill("Olive's draft")
+    await page.get_by_role("button", name="Waiting for Dana").click()
+    await expect(page.get_by_role("complementary", name="Thread")).to_contain_text("Over to @dana")
+    await expect(page.get_by_role("textbox", name="Message #ops")).to_have_value("")
+
+
+async def test_a_narrow_window_works_from_the_keyboard(rig, page):  # noqa: F811
+    rig.record(rig.bolt.event("message"))
+    await page.set_viewport_size({"width": 390, "height": 700})
+    await page.goto(rig.workspace.link)
+
+    await page.get_by_role("button", name="Conversations").press("Enter")
+    await expect(page.get_by_role("link", name="general")).to_be_focused()
+    await page.keyboard.press("Escape")
+    await expect(page.get_by_role("navigation")).to_be_hidden()
+    for name in ("ops", "eng"):
+        await page.keyboard.press("Alt+ArrowDown")
+        await expect(page.get_by_role("heading", level=1)).to_have_text(name)
+    await page.get_by_role("heading", level=1).click()
+    await page.keyboard.type("hello\n")
+
+    assert [message.text for message in await eventually(lambda: rig.workspace.messages_in(ENG))] == ["hello"]

@@ -132,6 +132,23 @@ async def test_an_event_that_fails_is_retried_under_the_same_id(rig):
     assert attempts[1] == (attempts[0][0], ["1"])
 
 
+async def test_the_bot_can_decline_retries(rig):
+    attempts = []
+
+    @rig.bolt.middleware
+    async def fail(body):
+        attempts.append(body["event"]["text"])
+        return BoltResponse(status=500, headers={"x-slack-no-retry": "1"} if attempts[-1] == "once" else {})
+
+    rig.workspace.transport.retry_delays = (0, 0, 0)
+    for text in ("once", "again"):
+        with pytest.raises(NotAcknowledged):
+            await rig.workspace.type(OLIVE, OPS, text)
+
+    await eventually(lambda: attempts.count("again") == 4)
+    assert attempts.count("once") == 1
+
+
 async def test_another_app_posts_with_its_bot_id(rig):
     messages = rig.record(rig.bolt.event("message"))
     rig.workspace.users["U000PAGER"] = User("U000PAGER", "pager", is_bot=True)

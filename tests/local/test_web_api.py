@@ -2,7 +2,18 @@ import pytest
 from slack_sdk.errors import SlackApiError
 
 from bot.local.cast import ADA, BOT, DANA, FINANCE, GUS, LEADS, OLIVE, OPS, RANDOM, TEAM, XAVIER
-from tests.local.rig import actions, button, entry, error_of, manifest, markdown, modal, option, running, section
+from tests.local.rig import (
+    actions,
+    button,
+    entry,
+    error_of,
+    manifest,
+    markdown,
+    modal,
+    option,
+    running,
+    section,
+)
 
 
 @pytest.mark.parametrize(
@@ -166,3 +177,26 @@ async def test_pings_assume_the_worst(rig, body, pings):
     await rig.client.chat_postMessage(channel=OPS, **{"text": "x", **body})
 
     assert rig.workspace.messages_in(OPS)[0].pings == pings
+
+
+async def test_a_method_is_held_to_the_rate_of_its_tier(rig):
+    for _ in range(40):
+        await rig.client.usergroups_list()
+    with pytest.raises(SlackApiError) as caught:
+        await rig.client.usergroups_list()
+
+    assert (caught.value.response.status_code, caught.value.response.headers["Retry-After"]) == (429, "3")
+    assert (await rig.client.users_list())["ok"]
+    rig.clock.now += 3
+    assert (await rig.client.usergroups_list())["ok"]
+
+
+async def test_an_ephemeral_shows_only_in_a_thread_that_exists(rig):
+    parent = (await rig.client.chat_postMessage(channel=OPS, text="parent"))["ts"]
+
+    await rig.client.chat_postEphemeral(channel=OPS, user=OLIVE, thread_ts=parent, text="too soon")
+    await rig.client.chat_postMessage(channel=OPS, thread_ts=parent, text="reply")
+    await rig.client.chat_postEphemeral(channel=OPS, user=OLIVE, thread_ts=parent, text="psst")
+
+    assert [message.text for message in rig.workspace.messages_in(OPS, OLIVE)] == ["parent", "reply", "psst"]
+    assert [refusal[1] for refusal in rig.workspace.refusals] == ["not_shown"]

@@ -49,7 +49,7 @@ class ChatMethods:
     def _post(self, args: Json) -> Json:
         channel = self._destination(args)
         _check(args)
-        self._team.pacing.admit(channel.id)
+        self._team.pacing.admit_post(channel.id)
         message = self._team.post(channel.id, cast.BOT, args, thread_ts=args.get("thread_ts"))
         described = message.describe(with_metadata=True)
         self._team.echo(channel, described)
@@ -60,7 +60,12 @@ class ChatMethods:
         if user not in channel.members:
             raise Refusal("user_not_in_channel", f"{user} in {channel.id}")
         _check(args)
-        message = self._team.post(channel.id, cast.BOT, args, thread_ts=args.get("thread_ts"), only_for=user)
+        thread_ts = args.get("thread_ts")
+        if thread_ts and not any(reply.thread_ts == thread_ts for reply in self._team.history.visible(channel.id)):
+            # Slack answers ok, and shows it to nobody.
+            self._team.note_refusal("chat.postEphemeral", Refusal("not_shown", f"{thread_ts} has no thread yet"))
+            return {"message_ts": self._team.history.next_ts()}
+        message = self._team.post(channel.id, cast.BOT, args, thread_ts=thread_ts, only_for=user)
         return {"message_ts": message.ts}
 
     def _update(self, args: Json) -> Json:

@@ -54,6 +54,7 @@ class WebApi:
             args = await _arguments(request)
             in_body = args.pop("token", "")
             self._authenticate(name, request.headers.get("Authorization", "").removeprefix("Bearer ") or str(in_body))
+            self._team.pacing.admit_call(name)
             answer = self._methods[name](args)
         except Refusal as refusal:
             self._team.note_refusal(name, refusal)
