@@ -22,6 +22,7 @@ from bot.slack.api import SlackApi
 from bot.slack.app import SlackApp
 from bot.slack.directory import SlackDirectory
 from bot.slack.manifest import app_manifest
+from bot.slack.router import Router
 from bot.slack.wording import first_commands
 from bot.web.server import Gate, application
 from playbooks.connections.hosts import PrivateHosts
@@ -83,7 +84,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
 
         directory = SlackDirectory(slack, now)
         desk = Desk(database, directory, vault, limits, settings.watchbill_public_url or url, model is not None)
-        slack_app = SlackApp(slack, desk, settings.command, signing_secret)
+        slack_app = SlackApp(slack, Router(desk, slack, directory, settings.command), signing_secret)
         gate = Gate()
         app = application(
             desk,

@@ -10,6 +10,10 @@ class DirectoryDown(Exception):
     """The workspace could not be asked just now."""
 
 
+class AmbiguousName(Exception):
+    """More than one person goes by that name."""
+
+
 @dataclass(frozen=True, slots=True)
 class Person:
     id: str

@@ -40,6 +40,7 @@ class Message:
 class Delivery:
     """What became of a result at one destination."""
 
+    id: int
     run_id: int
     destination: str
     state: State
@@ -131,9 +132,12 @@ def set_pace(tx: Tx, lease: Lease, paced_until: float) -> None:
     lanes.pace(tx, lease.key, paced_until)
 
 
-def note_progress(tx: Tx, lease: Lease, message_id: int, progress: dict[str, Any], paced_until: float) -> None:
-    set_pace(tx, lease, paced_until)
-    tx.run(_CHANGE, message_id=message_id, progress=progress)
+def note_progress(tx: Tx, notes: list[tuple[Lease, int, dict[str, Any], float]]) -> None:
+    """Each note is a lease, a message's id, its progress and the lane's new pace."""
+    lanes.hold(tx, {lease for lease, *_ in notes})
+    for lease, _, _, paced_until in notes:
+        lanes.pace(tx, lease.key, paced_until)
+    tx.run_each(_CHANGE, [{"message_id": message_id, "progress": progress} for _, message_id, progress, _ in notes])
 
 
 def mark_sent(tx: Tx, sent: list[tuple[Lease, Message]]) -> None:

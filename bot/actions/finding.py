@@ -47,9 +47,10 @@ async def find(
 ) -> tuple[Routine, Definition]:
     """With `admins_too`, an admin finds it even in a private channel that they are not in."""
     found = await desk.database.read(_current, reference)
-    if found and (deleted or not found[0].deleted):
-        if actor is None or (admins_too and actor.admin) or await access.may_see(desk.directory, actor, found[1]):
-            return found
+    if found and found[0].deleted and not deleted:
+        found = None
+    if found and (not actor or (admins_too and actor.admin) or await access.may_see(desk.directory, actor, found[1])):
+        return found
     if isinstance(reference, int):
         raise NotFound("That routine has been deleted, or is not yours to see.")
     others = await desk.database.read(routines.page, await sight_of(desk, actor), None, _NAMES_TO_SUGGEST_FROM)

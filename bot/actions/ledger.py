@@ -30,7 +30,11 @@ class Entry:
     deliveries: list[Delivery] = field(default_factory=list)
     approvals: list[Approval] = field(default_factory=list)
     steps: list[StepSummary] = field(default_factory=list)
-    may_cancel: bool = False
+    may_change: bool = False
+
+    @property
+    def may_cancel(self) -> bool:
+        return self.may_change and self.run.finished_at is None
 
 
 async def page(
@@ -97,7 +101,7 @@ def _entries(tx: Tx, found: list[Run], results: bool) -> list[Entry]:
 
 async def _as_seen_by(desk: Desk, actor: Actor, entry: Entry) -> Entry:
     run = entry.run
-    entry.may_cancel = run.finished_at is None and (actor is None or access.may_change(actor, entry.current))
+    entry.may_change = actor is None or access.may_change(actor, entry.current)
     if actor is None or access.may_read_secrets(actor, entry.current):
         return entry
     entry.steps = []

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from bot.actions.desk import Refusal
-from playbooks.access import Channel, Directory, Group, Person
+from playbooks.access import AmbiguousName, Channel, Directory, Group, Person
 
 Sort = Literal["person", "group", "channel"]
 Found = Person | Group | Channel
@@ -17,7 +17,10 @@ _FORMS = {"person": "a person (@name)", "group": "a user group (@name)", "channe
 
 
 async def resolve(directory: Directory, field: str, references: Iterable[str], *sorts: Sort) -> list[Found]:
-    found = await asyncio.gather(*(_resolve(directory, field, reference, sorts) for reference in references))
+    try:
+        found = await asyncio.gather(*(_resolve(directory, field, reference, sorts) for reference in references))
+    except AmbiguousName as doubt:
+        raise Refusal(f"`{field}`: {doubt}", field) from None
     return list({each.id: each for each in found}.values())
 
 

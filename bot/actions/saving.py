@@ -81,6 +81,12 @@ async def save(
     return await commit(desk, await prepare(desk, actor, given, editing, confirmed=confirmed))
 
 
+async def fields_to_edit(desk: Desk, actor: Actor, reference: Reference, version: int) -> dict[str, Any]:
+    routine, _ = await finding.find_to_change(desk, actor, reference)
+    definition = await desk.database.read(routines.definition, routine.id, version)
+    return definition.model_dump(mode="json", exclude_none=True)
+
+
 async def earlier_fields(
     desk: Desk, actor: Actor, reference: Reference, version: int | None
 ) -> tuple[int, dict[str, Any]]:
@@ -91,8 +97,7 @@ async def earlier_fields(
     version = routine.version - 1 if version is None else version
     if not 1 <= version < routine.version:
         raise NotFound(f"“{current.name}” is at version {routine.version}. Choose one from 1 to {routine.version - 1}.")
-    earlier = await desk.database.read(routines.definition, routine.id, version)
-    return version, earlier.model_dump(mode="json", exclude_none=True, exclude={"owner"})
+    return version, {**await fields_to_edit(desk, actor, routine.id, version), "owner": current.owner}
 
 
 def _handle(new: Definition, routine: Routine | None, handle: object = "") -> str:

@@ -1,0 +1,109 @@
+"""The `/routine` command."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from bot.actions import finding
+from bot.actions.desk import NotFound, Refusal
+from bot.actions.fields import did_you_mean
+from bot.slack import replies
+from bot.slack.api import Json
+from bot.slack.blocks import Screen, actions, button, context, fenced, section, shown
+from bot.slack.form import routine as form
+from bot.slack.one_line import WHEN_FORMS, read_line
+from bot.slack.typed import decoded, straightened
+from bot.slack.visit import Visit
+from bot.slack.wording import first_commands
+from playbooks.access import DirectoryDown
+from store import drafts
+
+_NAMED: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
+    "show": replies.show,
+    "edit": form.open_to_edit,
+    "run": replies.run,
+    "test": replies.test,
+    "pause": replies.pause,
+    "resume": replies.resume,
+    "delete": replies.delete,
+}
+_VERBS = ("new", "list", "history", "rollback", "help", *_NAMED)
+_VERSION = re.compile(r"(.+?) (?:to )?(?:version |v)?([0-9]{1,9})", re.IGNORECASE)
+_LONGEST_NAME = 300
+
+
+async def command(visit: Visit, text: str) -> Screen | None:
+    verb, rest = [*text.lstrip("\u200b\ufeff").split(maxsplit=1), "", ""][:2]
+    verb = verb.lower()
+    if verb == "new" and rest:
+        return await _create(visit, rest, text)
+    name = " ".join(straightened(decoded(rest[:_LONGEST_NAME])).split())
+    try:
+        return await _do(visit, verb, name)
+    except (Refusal, DirectoryDown) as refusal:
+        if isinstance(refusal, NotFound):
+            return _mistake(visit, str(refusal), text, f"{visit.command} list")
+        example = f"{verb} NAME" if verb in (*_NAMED, "rollback") else "list" if verb == "list" else "help"
+        return _mistake(visit, str(refusal), text, f"{visit.command} {example}", _form_button(visit, verb))
+
+
+async def _do(visit: Visit, verb: str, name: str) -> Screen | None:
+    if not verb:
+        return await replies.overview(visit)
+    if verb not in _VERBS:
+        advice = did_you_mean(verb, _VERBS) or f" It takes {', '.join(_VERBS)}."
+        raise Refusal(f"`{visit.command}` has no “{decoded(verb[:100], names=True)}”.{advice}")
+    if verb == "help":
+        return await replies.help_screen(visit)
+    if verb == "new":
+        await form.open_new(visit)
+        return None
+    if verb == "history":
+        return await replies.run_history(visit, name or None)
+    if verb == "list":
+        if name:
+            raise Refusal("`list` takes nothing after it. For one routine, use `show NAME`.")
+        return await replies.routine_list(visit)
+    if not name:
+        raise Refusal(f"Say which routine to {verb}, by its name.")
+    return await (_rollback if verb == "rollback" else _NAMED[verb])(visit, name)
+
+
+async def _rollback(visit: Visit, text: str) -> Screen:
+    """A number at the end is a version, unless it belongs to the name."""
+    numbered = _VERSION.fullmatch(text)
+    try:
+        await finding.find(visit.desk, visit.person, text)
+    except NotFound:
+        if numbered:
+            return await replies.rollback(visit, numbered[1], int(numbered[2]))
+        raise
+    return await replies.rollback(visit, text, None)
+
+
+async def _create(visit: Visit, rest: str, typed: str) -> Screen:
+    line = read_line(rest, me=visit.person.id, here=visit.channel if visit.channel[0] in "CG" else visit.person.id)
+    try:
+        finding.require_member(visit.person)
+        if line.mistake:
+            raise line.mistake
+        return await replies.save(visit, {"fields": {**line.fields, "project": await visit.home()}})
+    except (Refusal, DirectoryDown) as refusal:
+        cause = str(refusal)
+        if isinstance(refusal, Refusal) and refusal.field == "schedule":
+            cause += f"\n{WHEN_FORMS} A NAME with spaces goes in quotes."
+        if not visit.person.full_member:
+            return _mistake(visit, cause, typed, f"{visit.command} list")
+        draft_id = await visit.desk.database.write_first(drafts.keep, visit.person.id, {"fields": line.fields})
+        mend = button("Mend it in the form", "new", draft_id, "primary")
+        return _mistake(visit, cause, typed, first_commands(visit.command)[0], mend)
+
+
+def _form_button(visit: Visit, verb: str) -> Json | None:
+    return button("New routine", "new") if visit.person.full_member and verb not in _NAMED else None
+
+
+def _mistake(visit: Visit, cause: str, typed: str, example: str, offer: Json | None = None) -> Screen:
+    text = f":warning: {shown(cause)}"
+    as_typed = f"{visit.command} {decoded(typed[:5000], names=True)}"
+    blocks = [section(text), section(f"You typed:\n{fenced(as_typed, 2900)}"), context(f"This works: `{example}`")]
+    return Screen(text, blocks + actions([offer]))

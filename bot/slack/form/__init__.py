@@ -1,0 +1,1 @@
+"""Forms: for a routine, and for an answer or an edited result."""

@@ -1,0 +1,97 @@
+"""The ledger in Slack: a page of runs, and one run in full."""
+
+from bot.actions.ledger import Entry
+from bot.slack import wording
+from bot.slack.api import Json
+from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, facts, fenced, note, section, shown
+from bot.slack.requests import standing
+from bot.slack.splitting import split_plain
+from bot.slack.wording import bold, counted, mention, moment
+from store.outbox import Delivery
+from store.runs import Run
+
+_MOST_STEPS = 15
+_RESULT_PIECES, _PIECE_CHARACTERS = 4, 2000
+
+
+def history(entries: list[Entry], of: int | None, following: int | None, title: str) -> Screen:
+    if not entries:
+        return note(f"{title}: there are no runs yet.")
+    blocks = [section(title)]
+    for entry in entries:
+        run = entry.run
+        lines = [_headline(entry), "  ·  ".join([moment(run.created_at), _cause(run), *_undelivered(entry)])]
+        if run.reason:
+            lines.append(shown(run.reason, 200))
+        blocks.append(section("\n".join(lines), button("Details", "details", run.id)))
+        blocks += actions([button("Cancel", "cancel", run.id) if entry.may_cancel else None])
+    older = button("Older", "older", f"{of or ''}:{following}") if following else None
+    return Screen(title, blocks + actions([older], IN_PLACE))
+
+
+def details(entry: Entry) -> Screen:
+    run = entry.run
+    took = f"{run.finished_at - run.started_at:,.1f} s" if run.finished_at and run.started_at else None
+    blocks = [
+        section(_headline(entry) + (f"\n{shown(run.reason)}" if run.reason else "")),
+        facts(
+            [
+                ("Started", f"{moment(run.created_at)}, {_cause(run)}"),
+                ("Due", moment(run.due_at) if run.due_at else None),
+                ("Finished", moment(run.finished_at) if run.finished_at else None),
+                ("Model", f"{shown(run.model)}, {counted(run.tokens, 'token')}" if run.model else None),
+            ]
+        ),
+        *_part("Warnings", [shown(warning, 300) for warning in run.warnings or ()]),
+        *_part("Approvals", [standing(approval) for approval in entry.approvals[-5:]]),
+        *_part("Deliveries", [_delivery(delivery) for delivery in entry.deliveries]),
+        *_part("Steps", _steps(entry)),
+        *_result(entry.result),
+        context(f"version {run.version}", took and f"took {took}", run.node and f"on {shown(run.node)}"),
+    ]
+    failed = [delivery for delivery in entry.deliveries if delivery.state == "failed" and entry.may_change]
+    buttons = [
+        button("Cancel", "cancel", run.id) if entry.may_cancel else None,
+        *(button("Retry", f"retry:{delivery.id}", delivery.id) for delivery in failed[:5]),
+    ]
+    return Screen(_headline(entry), blocks + actions(buttons))
+
+
+def _headline(entry: Entry) -> str:
+    late = ", late" if entry.run.late else ""
+    return f"{wording.status(entry.run.status)}{late}   {bold(entry.definition.name)}, run {entry.run.id}"
+
+
+def _cause(run: Run) -> str:
+    if run.trigger == "manual":
+        return f"run by {mention(run.started_by)}" if run.started_by else "run through the API"
+    return {"schedule": "on schedule", "webhook": "from a webhook"}[run.trigger]
+
+
+def _undelivered(entry: Entry) -> list[str]:
+    troubled = [each for each in entry.deliveries if each.error]
+    return [f":warning: not delivered to {wording.mentions(each.destination for each in troubled)}"] if troubled else []
+
+
+def _delivery(delivery: Delivery) -> str:
+    state = f"sent {moment(delivery.finished_at or 0)}" if delivery.state == "sent" else delivery.state
+    return f"{mention(delivery.destination)}: {state}{'. ' + shown(delivery.error, 300) if delivery.error else ''}"
+
+
+def _steps(entry: Entry) -> list[str]:
+    lines = [f"{number}. {shown(step.summary, 150)}" for number, step in enumerate(entry.steps, 1)]
+    return lines if len(lines) <= _MOST_STEPS else [*lines[:3], "…", *lines[4 - _MOST_STEPS :]]
+
+
+def _part(title: str, lines: list[str]) -> list[Json]:
+    return [section("\n".join([f"*{title}*", *lines]))] if lines else []
+
+
+def _result(result: str | None) -> list[Json]:
+    if not result:
+        return []
+    pieces = split_plain(result[: _RESULT_PIECES * _PIECE_CHARACTERS], _PIECE_CHARACTERS)[:_RESULT_PIECES]
+    blocks = [section(("" if index else "*Result*\n") + fenced(piece, 2900)) for index, piece in enumerate(pieces)]
+    if left := len(result) - sum(map(len, pieces)):
+        blocks.append(context(f"{counted(left, 'more character')} are in the delivered result, and in the API."))
+    return blocks

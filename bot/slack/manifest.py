@@ -1,0 +1,51 @@
+"""The Slack app's manifest. It asks for no scope that the bot does not use."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+_SCOPES = (
+    *("commands", "chat:write", "files:write", "im:write"),
+    # To know who may do what.
+    *("users:read", "usergroups:read", "channels:read", "groups:read", "mpim:read"),
+    # To find out whether a post arrived, when Slack did not say.
+    *("channels:history", "groups:history", "im:history"),
+)
+
+
+def app_manifest(command: str, public_url: str | None) -> dict[str, Any]:
+    """With no URL, it is for Socket Mode."""
+    events_url = public_url and f"{public_url}/slack/events"
+    routine = {
+        "command": command,
+        "description": "Create and manage routines",
+        "usage_hint": "new | list | history | show, edit, run, test, pause, resume NAME",
+        "should_escape": True,
+    }
+    return {
+        "display_information": {
+            "name": "Watchbill",
+            "description": "Unattended work with nothing lost, nothing silent and a person in charge",
+            "background_color": "#12324a",
+        },
+        "features": {
+            "bot_user": {"display_name": "watchbill", "always_online": True},
+            "app_home": {
+                "home_tab_enabled": False,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
+            "slash_commands": [routine | ({"url": events_url} if events_url else {})],
+        },
+        "oauth_config": {"scopes": {"bot": list(_SCOPES)}},
+        "settings": {
+            "socket_mode_enabled": not events_url,
+            "token_rotation_enabled": False,
+            "interactivity": {"is_enabled": True} | ({"request_url": events_url} if events_url else {}),
+        },
+    }
+
+
+def creation_link(manifest: dict[str, Any]) -> str:
+    compact = json.dumps(manifest, separators=(",", ":"))
+    return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(compact, safe='')}"

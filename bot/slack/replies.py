@@ -1,0 +1,149 @@
+"""What a person can ask for by command or by button, and what they are shown in reply."""
+
+from typing import Any
+
+from bot.actions import finding, ledger, running, saving, switching
+from bot.actions.desk import NeedsConfirmation, NotFound, Refusal
+from bot.actions.finding import Reference
+from bot.slack import cards, history
+from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, note, section, shown
+from bot.slack.visit import Visit
+from bot.slack.wording import bold, counted, help_text, mention, mentions, moment
+from store import drafts
+from store.routines import Routine
+
+_ROUTINES_A_PAGE = 20
+_RUNS_A_PAGE = 15
+_VERSIONS_LISTED = 6
+
+
+async def overview(visit: Visit) -> Screen:
+    listed = await routine_list(visit)
+    return Screen(listed.text, [*listed.blocks, {"type": "divider"}, *(await help_screen(visit)).blocks])
+
+
+async def help_screen(visit: Visit) -> Screen:
+    new = [button("New routine", "new", style="primary")] if visit.person.full_member else []
+    return note(help_text(visit.command), *new)
+
+
+async def routine_list(visit: Visit, before: int | None = None) -> Screen:
+    found = await finding.page(visit.desk, visit.person, before, _ROUTINES_A_PAGE + 1)
+    if not found:
+        return note(f"There are no routines that you can see. `{visit.command} new` makes one.")
+    page = found[:_ROUTINES_A_PAGE]
+    return Screen(
+        "Routines", [section("*Routines*"), *cards.listing(page, page[-1].routine.id if found[len(page) :] else None)]
+    )
+
+
+async def show(visit: Visit, reference: Reference) -> Screen:
+    return cards.card(await finding.show(visit.desk, visit.person, reference))
+
+
+async def run_history(visit: Visit, reference: Reference | None = None, before: int | None = None) -> Screen:
+    routine_id, title = None, "*History*"
+    if reference is not None:
+        routine, definition = await finding.find(visit.desk, visit.person, reference)
+        routine_id, title = routine.id, f"*History* of {bold(definition.name)}"
+    entries, following = await ledger.page(visit.desk, visit.person, routine_id, before, _RUNS_A_PAGE)
+    return history.history(entries, routine_id, following, title)
+
+
+async def details(visit: Visit, run_id: int) -> Screen:
+    return history.details(await ledger.entry(visit.desk, visit.person, run_id))
+
+
+async def resume(visit: Visit, reference: Reference) -> Screen:
+    return await _switched(visit, await switching.resume(visit.desk, visit.person, reference), "active")
+
+
+async def pause(visit: Visit, reference: Reference) -> Screen:
+    return await _switched(visit, await switching.pause(visit.desk, visit.person, reference), "paused")
+
+
+async def delete(visit: Visit, reference: Reference) -> Screen:
+    routine, cancelled = await switching.delete(visit.desk, visit.person, reference)
+    runs = f", and cancelled {counted(cancelled, 'unfinished run')}" if cancelled else ""
+    text = f":wastebasket: Deleted `{routine.first_handle}`{runs}."
+    return Screen(text, [section(text), *actions([button("Undo", "restore", routine.id)], IN_PLACE)])
+
+
+async def restore(visit: Visit, routine_id: int) -> Screen:
+    return await _switched(visit, await switching.restore(visit.desk, visit.person, routine_id), "back, and paused")
+
+
+async def run(visit: Visit, reference: Reference) -> Screen:
+    run_id, definition = await running.run(visit.desk, visit.person, reference)
+    held = definition.approval and definition.approval.hold_result
+    gate = f", once {mentions(definition.approvers, 'or')} approves" if held else ""
+    text = f":arrow_forward: Started run {run_id} of {bold(definition.name)}. Its result goes to "
+    cancel = [button("Cancel", "cancel", run_id)] if held or definition.kind != "template" else []
+    return note(f"{text}{mentions(definition.deliver)}{gate}.", button("Details", "details", run_id), *cancel)
+
+
+async def test(visit: Visit, reference: Reference) -> Screen | None:
+    definition = await running.test(visit.desk, visit.person, reference, visit.channel)
+    if definition.kind == "template":
+        return None  # its report is here already
+    return note(f":test_tube: Testing {bold(definition.name)}. Only you will see how it goes.")
+
+
+async def cancel(visit: Visit, run_id: int) -> Screen:
+    await running.cancel(visit.desk, visit.person, run_id)
+    return await details(visit, run_id)
+
+
+async def retry(visit: Visit, message_id: int) -> Screen:
+    message = await running.retry_delivery(visit.desk, visit.person, message_id)
+    return note(f"Sending the message from {bold(message.notice.about.name)} to {mention(message.destination)} again.")
+
+
+async def rollback(visit: Visit, reference: Reference, version: int | None) -> Screen:
+    routine, _ = await finding.find_to_change(visit.desk, visit.person, reference)
+    version, fields = await saving.earlier_fields(visit.desk, visit.person, routine.id, version)
+    saved = await save(visit, {"fields": fields, "editing": routine.id, "done": f"Restored version {version}."})
+    versions = [
+        f"{each.number}: {mention(each.author) if each.author else 'the operator'}, {moment(each.created_at)}"
+        for each in await finding.versions(visit.desk, visit.person, routine.id, _VERSIONS_LISTED)
+    ]
+    how = f"`{visit.command} rollback {routine.first_handle} VERSION` restores another"
+    return Screen(saved.text, [*saved.blocks, context(how, *versions)])
+
+
+async def save(visit: Visit, draft: dict[str, Any], *, confirmed: bool = False) -> Screen:
+    """`draft` has the `fields`, and for an edit the routine that it is `editing`."""
+    try:
+        saved = await saving.save(visit.desk, visit.person, draft["fields"], draft.get("editing"), confirmed=confirmed)
+    except NeedsConfirmation as concern:
+        draft_id = await visit.desk.database.write_first(drafts.keep, visit.person.id, draft)
+        text = f":lock: {shown(str(concern))} Nothing is saved until you confirm."
+        choices = [button("Confirm", "confirm", draft_id, "primary"), button("Discard", "discard", draft_id)]
+        return Screen(text, [section(text), *actions(choices, IN_PLACE)])
+    return cards.card(saved).under(draft["done"]) if "done" in draft else cards.card(saved)
+
+
+async def confirm(visit: Visit, draft_id: str) -> Screen:
+    saved = await save(visit, await kept_draft(visit, draft_id), confirmed=True)
+    await visit.desk.database.write_first(drafts.drop, draft_id)
+    return saved
+
+
+async def discard(visit: Visit, draft_id: str) -> Screen:
+    draft = await kept_draft(visit, draft_id)
+    await visit.desk.database.write_first(drafts.drop, draft_id)
+    return note(f"{bold(draft['fields']['name'])} was not saved.")
+
+
+async def kept_draft(visit: Visit, draft_id: str) -> dict[str, Any]:
+    draft = await visit.desk.database.read(drafts.get, visit.person.id, draft_id)
+    if draft is None:
+        raise Refusal("That draft has been used already, or is more than a week old.")
+    return draft
+
+
+async def _switched(visit: Visit, routine: Routine, state: str) -> Screen:
+    try:
+        return await show(visit, routine.id)
+    except NotFound:  # an admin can stop what they may not read
+        return note(f"`{routine.first_handle}` is {state}.")

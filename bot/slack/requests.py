@@ -1,0 +1,85 @@
+"""An approval request, as it stands now. Every copy is drawn from the same row."""
+
+from bot.slack import mentions as authored
+from bot.slack.api import Json
+from bot.slack.blocks import actions, button, section, shown
+from bot.slack.posts import Post, warned, with_notes
+from bot.slack.wording import bold, listed, mention, mentions, moment
+from playbooks.access import Directory
+from store.approvals import Approval
+from store.notices import About
+from store.prose import Prose
+from store.subjects import Action, HeldResult, Question, Write
+
+
+async def request(directory: Directory, about: About, approval: Approval, *, reminder: bool) -> Post:
+    subject, name = approval.subject, bold(about.name)
+    body: Prose | None
+    match subject:
+        case HeldResult():
+            places = listed([await authored.name_of(directory, place) for place in subject.destinations])
+            edited = f", as edited by {mention(subject.edited_by)}" if subject.edited_by else ""
+            asks, body = (
+                f"{name} asks to send this to {places}{edited}",
+                with_notes(subject.prose, warned(subject.warnings)),
+            )
+        case Action():
+            asks, body = f"{name} asks to do this", Prose(subject.text)
+        case Write():
+            asks, body = f"{name} asks to make this request", Prose(subject.text)
+        case Question():
+            asks, body = f"{name} has a question", Prose(subject.text)
+    pending = approval.state == "pending"
+    opening = (":bell: Reminder: " if reminder else ":raising_hand: ") if pending else ""
+    return Post(
+        text=shown(f"{about.name} ", 200)
+        + (f"needs {mentions(_undecided(approval))}" if pending else "has its answer"),
+        label=f"{shown(about.name)}  ·  run {approval.run_id}",
+        head=[section(f"{opening}{asks}:")],
+        body=body,
+        mentions=await authored.quiet(directory, body),
+        foot=[section(standing(approval)), *actions(_buttons(approval) if pending else ())],
+    )
+
+
+def standing(approval: Approval) -> str:
+    """Who has decided, or who still can."""
+    by = f" by {mention(approval.decided_by)}" if approval.decided_by else ""
+    when = moment(approval.decided_at or approval.expires_at)
+    match approval.state:
+        case "pending":
+            needed = approval.quorum - len(approval.votes)
+            waiting = _undecided(approval)
+            who = mentions(waiting, "or") if needed == 1 else f"{needed} of {mentions(waiting)}"
+            so_far = f"Approved by {mentions(approval.votes)} so far. " if approval.votes else ""
+            return f":hourglass_flowing_sand: {so_far}Waiting for {who}, until {when}."
+        case "approved" if isinstance(approval.subject, Question):
+            return f":white_check_mark: Answered{by}, {when}: {shown(approval.answer or '', 1000)}"
+        case "approved":
+            return f":white_check_mark: Approved by {mentions(approval.votes)}, {when}."
+        case "rejected":
+            return f":no_entry_sign: Rejected{by}, {when}."
+        case "expired":
+            return f":no_entry_sign: Expired {when}, which counts as a rejection."
+        case "cancelled":
+            return f":no_entry_sign: Cancelled{by}, {when}."
+        case "edited":
+            return f":pencil2: Edited{by}, {when}. The new words took the place of these."
+
+
+def _undecided(approval: Approval) -> list[str]:
+    return [approver for approver in approval.approvers if approver not in approval.votes]
+
+
+def _buttons(approval: Approval) -> list[Json | None]:
+    subject = approval.subject
+    if isinstance(subject, Question):
+        choices = enumerate(subject.choices)
+        return [button(choice, f"choose:{index}", f"{approval.id}:{index}") for index, choice in choices] or [
+            button("Answer", "answer", approval.id, "primary")
+        ]
+    return [
+        button("Approve", "approve", approval.id, "primary"),
+        button("Reject", "reject", approval.id, "danger"),
+        button("Edit", "reword", approval.id) if isinstance(subject, HeldResult) else None,
+    ]

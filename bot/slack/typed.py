@@ -1,0 +1,45 @@
+"""Recovers what a person typed from what Slack sends."""
+
+import re
+
+TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+_TOKEN_OR_ENTITY = re.compile(rf"{TOKEN.pattern}|&(amp|lt|gt);")
+_TAG = re.compile(r"\{[{%].*?(?:[}%]\}|\Z)", re.DOTALL)
+_ENTITY = re.compile("&(amp|lt|gt);")
+_CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
+_STRAIGHT = str.maketrans("“”„«»‘’\u00a0\u202f", '"""""\'\'  ', "\u200b\ufeff")
+
+
+def decoded(text: str, *, names: bool = False) -> str:
+    """Links go back to how they were typed. Mentions stay tokens, or with `names` become the names in them."""
+
+    def decode(found: re.Match[str]) -> str:
+        if found[3]:
+            return _CHARACTERS[found[3]]
+        target, label = _unescaped(found[1]), _unescaped(found[2] or "")
+        if target.startswith(("@", "#", "!")):
+            if names and label:
+                return ("#" if target[0] == "#" else "@") + label.removeprefix("@")
+            return f"<{target}>"
+        if ":" not in target:
+            return _unescaped(found[0])
+        # Slack links anything that looks like an address, such as payload.name, and keeps it as the label.
+        if not label or label in (target, target.partition(":")[2].removeprefix("//")):
+            return label or target.removeprefix("mailto:")
+        return f"[{label}]({target})"
+
+    return _TOKEN_OR_ENTITY.sub(decode, text)
+
+
+def straightened(text: str) -> str:
+    """Undo what keyboards do to quotes and spaces. Only for options, never for prose."""
+    return text.translate(_STRAIGHT)
+
+
+def straightened_tags(template: str) -> str:
+    """A tag that has straight quotes of its own means its curly ones."""
+    return _TAG.sub(lambda tag: tag[0] if "'" in tag[0] or '"' in tag[0] else straightened(tag[0]), template)
+
+
+def _unescaped(text: str) -> str:
+    return _ENTITY.sub(lambda entity: _CHARACTERS[entity[1]], text)

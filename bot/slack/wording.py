@@ -1,0 +1,95 @@
+"""How the same things are said everywhere: people, places, times, statuses and help. All of it is mrkdwn."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from bot.slack.markup import escape
+from playbooks.access import is_group, is_person
+from store.definition import ApprovalRule
+
+_STATUS_EMOJI = {
+    "queued": "clock3",
+    "running": "arrow_forward",
+    "waiting": "hourglass_flowing_sand",
+    "done": "white_check_mark",
+    "clean": "white_circle",
+    "warned": "warning",
+    "capped": "octagonal_sign",
+    "failed": "x",
+    "skipped": "fast_forward",
+    "rejected": "no_entry_sign",
+    "cancelled": "no_entry_sign",
+}
+_MOST_NAMED = 20
+
+
+def status(name: str) -> str:
+    return f":{_STATUS_EMOJI[name]}: {name}"
+
+
+def bold(text: str) -> str:
+    return f"*{escape(text)}*"
+
+
+def mention(reference: str) -> str:
+    if is_group(reference):
+        return f"<!subteam^{reference}>"
+    return f"<@{reference}>" if is_person(reference) else f"<#{reference}>"
+
+
+def listed(items: Iterable[str], last: str = "and") -> str:
+    words = list(items)
+    if len(words) > _MOST_NAMED:
+        words[_MOST_NAMED:] = [f"{len(words) - _MOST_NAMED} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def mentions(references: Iterable[str], last: str = "and") -> str:
+    return listed(map(mention, references), last)
+
+
+def approval_rule(rule: ApprovalRule, approvers: Iterable[str]) -> str:
+    who = mentions(approvers, "or") if rule.quorum == 1 else f"{rule.quorum} of {mentions(approvers)}"
+    where = f" in {mention(rule.channel)}" if rule.channel else ""
+    return f"{who}{where}, within {rule.expires}{'' if rule.hold_result else ' (results are not held)'}"
+
+
+def hosts(names: Iterable[str]) -> str:
+    return listed("any public host" if name == "*" else escape(name) for name in names) or "no host"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def moment(at: float) -> str:
+    """In the reader's own zone."""
+    return f"<!date^{int(at)}^{{date_short}} {{time}}|{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC>"
+
+
+def coming_runs(times: Iterable[float], zone: ZoneInfo) -> list[str]:
+    """In the schedule's zone, so that they can be checked against its words."""
+    return [
+        f"{local:%a} {local.day} {local:%b %Y, %H:%M}" for local in (datetime.fromtimestamp(at, zone) for at in times)
+    ]
+
+
+def first_commands(command: str) -> list[str]:
+    """Examples that work with no model."""
+    return [
+        f"{command} new standup every weekday at 9am to #eng: say What did you ship yesterday?",
+        f"{command} new alerts on webhook to #ops approved by @dana: say {{{{ payload.host }}}} is down",
+        f"{command} new",
+    ]
+
+
+def help_text(command: str) -> str:
+    return (
+        f"`{command} new` opens the form. In one line, it is:\n"
+        f"`{command} new NAME WHEN [to #channel] [approved by @person]: PLAYBOOK`\n"
+        "WHEN is a schedule, `on webhook` or `on demand`. A playbook that starts with `say` is a template; "
+        "an agent follows any other.\n"
+        f"`{command} list`   `{command} history [NAME]`   `{command} rollback NAME [VERSION]`\n"
+        f"`{command} show|edit|run|test|pause|resume|delete NAME`"
+    )
