@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -51,13 +52,13 @@ class SlackError(Exception):
 
 class SlackApi:
     def __init__(self, token: str, base_url: str) -> None:
-        self.token = token
         # Without a limit, so that posts which hang hold up no command.
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=_SECONDS)
         )
         # The library's own retry sends a post twice when its connection drops.
-        self.client = AsyncWebClient(token, base_url=base_url + "/", session=self._session, retry_handlers=[])
+        client = partial(AsyncWebClient, base_url=base_url + "/", session=self._session, retry_handlers=[])
+        self._client, self.tokenless = client(token), client()
         self._identity: Json | None = None
 
     async def close(self) -> None:
@@ -70,15 +71,15 @@ class SlackApi:
     async def ask(self, method: str, **arguments: Any) -> Json:
         """For a method that takes form fields, as all that read do."""
         with _sorted_errors():
-            return _data(await self.client.api_call(method, params=_given(arguments)))
+            return _data(await self._client.api_call(method, params=_given(arguments)))
 
-    async def ask_with(self, token: str, method: str) -> Json:
+    async def open_connection(self, app_token: str) -> Json:
         with _sorted_errors():
-            return _data(await self.client.api_call(method, headers={"Authorization": f"Bearer {token}"}))
+            return _data(await self.tokenless.apps_connections_open(app_token=app_token))
 
     async def send(self, method: str, **arguments: Any) -> Json:
         with _sorted_errors():
-            return _data(await self.client.api_call(method, json=_given(arguments)))
+            return _data(await self._client.api_call(method, json=_given(arguments)))
 
     async def each(self, method: str, key: str, **arguments: Any) -> AsyncIterator[Any]:
         cursor = None
@@ -99,7 +100,7 @@ class SlackApi:
 
     async def _post(self, url: str, **body: Any) -> None:
         with _sorted_errors():
-            async with self._session.post(url, proxy=self.client.proxy, **body) as answer:
+            async with self._session.post(url, proxy=self._client.proxy, **body) as answer:
                 if not answer.ok:
                     raise _error(answer.status, None, answer.headers.get("Retry-After"))
 

@@ -31,15 +31,15 @@ class SlackApp:
         self._slack, self._router = slack, router
         self._socket: AsyncSocketModeHandler | None = None
         self._connecting: asyncio.Task[None] | None = None
-        # With these two set, Bolt would turn into an OAuth app and ignore the token.
-        for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
+        # Bolt only receives. Given these, it would make calls of its own, or turn into an OAuth app.
+        for name in ("SLACK_BOT_TOKEN", "SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
             os.environ.pop(name, None)
         # Its default polls for the acknowledgement, which adds 10 ms. The router keeps Slack's deadline itself.
         self._bolt = AsyncApp(
             name="watchbill",
-            client=slack.client,
+            client=slack.tokenless,
             signing_secret=signing_secret,
-            authorize=self._authorize,
+            authorize=_authorize,
             process_before_response=True,
         )
         self._bolt.command(_ANY)(_listener(router.command))
@@ -54,7 +54,7 @@ class SlackApp:
             from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 
             # The library itself retries a bad token for ever.
-            await _check("SLACK_APP_TOKEN", self._slack.ask_with(app_token, "apps.connections.open"))
+            await _check("SLACK_APP_TOKEN", self._slack.open_connection(app_token))
             self._socket = AsyncSocketModeHandler(self._bolt, app_token)
             self._connecting = asyncio.create_task(self._socket.connect_async())  # type: ignore[no-untyped-call]
 
@@ -72,9 +72,10 @@ class SlackApp:
             return web.Response(status=400, text="This is not a request from Slack.")
         return await to_aiohttp_response(await self._bolt.async_dispatch(incoming))
 
-    async def _authorize(self) -> AuthorizeResult:
-        """There is one workspace, so there is nothing to look up."""
-        return AuthorizeResult(enterprise_id=None, team_id=None, bot_token=self._slack.token)
+
+async def _authorize() -> AuthorizeResult:
+    """There is one workspace, so there is nothing to look up."""
+    return AuthorizeResult(enterprise_id=None, team_id=None)
 
 
 def _listener(answer: Callable[[Json], Awaitable[Json]]) -> Callable[[Json], Awaitable[BoltResponse]]:
