@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from store.durations import seconds, written
+from store.prose import encodable
 
 Kind = Literal["markdown", "template"]
 Overlap = Literal["skip", "queue", "parallel"]
@@ -40,7 +41,14 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Line = Annotated[str, AfterValidator(_one_line), AfterValidator(_not_blank)]
+def _whole_characters(text: str) -> str:
+    if encodable(text) != text:
+        raise ValueError("it holds half of a surrogate pair, which is not a character")
+    return text
+
+
+Words = Annotated[str, AfterValidator(_whole_characters)]
+Line = Annotated[Words, AfterValidator(_one_line), AfterValidator(_not_blank)]
 Lines = Annotated[
     tuple[Annotated[Line, StringConstraints(max_length=300)], ...],
     Field(max_length=50),
@@ -55,7 +63,7 @@ class _Fields(BaseModel):
 class Webhook(_Fields):
     sender: Literal["token"] = "token"
     # Stored encrypted beside the routine, so that no version or export holds it.
-    secret: str | None = Field(None, exclude=True, repr=False)
+    secret: Words | None = Field(None, exclude=True, repr=False)
 
 
 class ApprovalRule(_Fields):
@@ -76,7 +84,7 @@ class Definition(_Fields):
     name: Annotated[Line, StringConstraints(max_length=80)]
     description: Annotated[Line, StringConstraints(max_length=300)] | None = None
     kind: Kind = "markdown"
-    playbook: Annotated[str, AfterValidator(_not_blank)]
+    playbook: Annotated[Words, AfterValidator(_not_blank)]
     schedule: Line | None = None
     webhook: Webhook | None = None
     timezone: Line = "UTC"
@@ -128,4 +136,4 @@ class Definition(_Fields):
     @property
     def home(self) -> str:
         """The channel or person that it belongs to, which decides who can see it."""
-        return self.project or self.deliver[0]
+        return self.project or next(iter(self.deliver), self.owner)

@@ -16,6 +16,8 @@ def keep(tx: Tx, person: str, content: dict[str, Any]) -> str:
 
 
 def get(tx: Tx, person: str, draft_id: str) -> dict[str, Any] | None:
+    if not draft_id.isprintable():  # PostgreSQL refuses even to look for a NUL
+        return None
     content: dict[str, Any] | None = tx.run(
         select(drafts.c.content).where(drafts.c.id == draft_id, drafts.c.person == person)
     ).scalar()
@@ -23,4 +25,5 @@ def get(tx: Tx, person: str, draft_id: str) -> dict[str, Any] | None:
 
 
 def drop(tx: Tx, draft_id: str) -> None:
-    tx.run(delete(drafts).where(drafts.c.id == draft_id))
+    if draft_id.isprintable():
+        tx.run(delete(drafts).where(drafts.c.id == draft_id))

@@ -114,6 +114,8 @@ def wait(tx: Tx, entry: Entry, subject: Subject) -> None:
 def last_result(tx: Tx, routine_id: int) -> tuple[float, str] | None:
     """When the routine last produced a result, and what it was."""
     run_id = routines.by_id(tx, [routine_id])[routine_id].last_result_run
+    if run_id is None:
+        return None
     row = tx.run(select(runs_table.c.finished_at, runs_table.c.result).where(runs_table.c.id == run_id)).first()
     return (row.finished_at, row.result) if row else None
 

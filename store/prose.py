@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _LINK = re.compile(r"\]\((?=\s*([^\s)]{0,200}))")
 
 
@@ -21,6 +22,11 @@ class Prose:
 def well_formed(text: str) -> str:
     """JSON can spell half of a surrogate pair, which no encoder accepts."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def encodable(text: str) -> str:
+    """Like `well_formed`, but every character keeps its place, so that positions in a `Prose` stay true."""
+    return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def edited(original: Prose, text: str) -> Prose:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from sqlalchemy import ColumnElement, Table, delete, exists, or_, select
+from sqlalchemy import Column, ColumnElement, Table, delete, exists, or_, select
 
 from store.admit import DEDUPE_SECONDS
 from store.database import Database
@@ -22,9 +22,9 @@ async def prune(database: Database, keep_seconds: float) -> None:
         after: int | None = 0
         while after is not None:
             after = await database.write(_pass, table, prune_some, after, cutoff)
-    while await database.write(_prune_delivery_ids):
-        pass
-    await database.write(lambda tx: tx.run(delete(drafts).where(drafts.c.created_at < tx.now - _DRAFT_SECONDS)))
+    for key, lifetime in ((delivery_ids.c.key, DEDUPE_SECONDS), (drafts.c.id, _DRAFT_SECONDS)):
+        while await database.write(_prune_lapsed, key, lifetime):
+            pass
 
 
 def _pass(tx: Tx, table: Table, prune_some: Prune, after: int, cutoff: float) -> int | None:
@@ -64,6 +64,6 @@ def _prune_messages(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
     tx.run(delete(outbox).where(outbox.c.id.in_(ids), outbox.c.run_id.is_(None), outbox.c.finished_at < cutoff))
 
 
-def _prune_delivery_ids(tx: Tx) -> bool:
-    lapsed = select(delivery_ids.c.key).where(delivery_ids.c.created_at < tx.now - DEDUPE_SECONDS).limit(_ROWS_A_PASS)
-    return bool(tx.run(delete(delivery_ids).where(delivery_ids.c.key.in_(lapsed))).rowcount)
+def _prune_lapsed(tx: Tx, key: Column[str], lifetime: float) -> bool:
+    lapsed = select(key).where(key.table.c.created_at < tx.now - lifetime).limit(_ROWS_A_PASS)
+    return bool(tx.run(delete(key.table).where(key.in_(lapsed))).rowcount)

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from store import routines
 from store.definition import Trigger
 from store.prose import Prose
-from store.routines import Sight
+from store.routines import NEARBY_ROWS, Sight
 from store.tables import routines as routines_table
 from store.tables import runs, select_record
 from store.transaction import Tx
@@ -88,18 +88,37 @@ def latest(tx: Tx, routine_ids: Collection[int]) -> dict[int, Run]:
 
 def page(tx: Tx, of: int | Sight | None, before: int | None, most: int) -> list[Run]:
     """Newest first: the runs of one routine, of those that a person may see, or of all."""
-    query = _ALL.where(_untested).order_by(runs.c.id.desc()).limit(most)
-    if before is not None:
-        query = query.where(runs.c.id < before)
+    listed: list[ColumnElement[bool]] = [_untested] if before is None else [_untested, runs.c.id < before]
     if isinstance(of, Sight):
-        query = query.where(
-            select(routines_table.c.id).where(routines_table.c.id == runs.c.routine_id, routines.seen_with(of)).exists()
-        )
-    elif of is not None:
-        query = query.where(runs.c.routine_id == of)
-    return [Run(*row) for row in tx.run(query)]
+        return _page_seen_with(tx, of, listed, most)
+    return _newest_first(tx, most, *listed, *([] if of is None else [runs.c.routine_id == of]))
 
 
 def unfinished_ids(tx: Tx, routine_id: int) -> list[int]:
-    query = select(runs.c.id).where(runs.c.routine_id == routine_id, runs.c.status.in_(UNFINISHED))
+    query = select(runs.c.id).where(runs.c.routine_id == routine_id, runs.c.finished_at.is_(None))
     return list(tx.run(query.order_by(runs.c.id.desc())).scalars())
+
+
+def _newest_first(tx: Tx, most: int, *conditions: ColumnElement[bool]) -> list[Run]:
+    return [Run(*row) for row in tx.run(_ALL.where(*conditions).order_by(runs.c.id.desc()).limit(most))]
+
+
+def _page_seen_with(tx: Tx, sight: Sight, listed: list[ColumnElement[bool]], most: int) -> list[Run]:
+    newest = select(runs.c.id).where(*listed).order_by(runs.c.id.desc())
+    floor = (tx.run(newest.limit(1)).scalar() or 0) - NEARBY_ROWS
+    its_routine = routines_table.c.id == runs.c.routine_id
+    visible = select(routines_table.c.id).where(its_routine, routines.seen_with(sight)).exists()
+    nearby = _newest_first(tx, most, *listed, runs.c.id > floor, visible)
+    if len(nearby) == most or floor <= 0:
+        return nearby
+
+    # Other people's runs crowd theirs out. A page can only come from the `most` routines that ran last.
+    last = newest.where(its_routine).limit(1).scalar_subquery().label("last")
+    seen = select(routines_table.c.id, last).where(routines_table.c.id.in_(routines.ids_seen_with(sight)))
+    ids: list[int] = []
+    for routine_id, last_id in tx.run(seen.order_by(last.desc().nulls_last()).limit(most)).all():
+        if last_id is None or (len(ids) == most and last_id < ids[-1]):
+            break
+        its_runs = tx.run(newest.where(runs.c.routine_id == routine_id).limit(most)).scalars()
+        ids = sorted([*ids, *its_runs], reverse=True)[:most]
+    return _newest_first(tx, most, runs.c.id.in_(ids))

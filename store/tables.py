@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic_core import PydanticSerializationError
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -24,7 +25,10 @@ from sqlalchemy import (
 )
 
 from store.notices import NOTICE
+from store.prose import encodable
 from store.subjects import SUBJECT
+
+_LARGEST_ID = 2**63 - 1
 
 
 class AnyText(TypeDecorator[str]):
@@ -34,14 +38,14 @@ class AnyText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
-        return None if value is None else value.encode(errors="replace")
+        return None if value is None else encodable(value).encode()
 
     def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
         return None if value is None else value.decode()
 
 
 class Json(TypeDecorator[Any]):
-    """JSON as ASCII text, because `jsonb` refuses an escaped NUL."""
+    """JSON as ASCII text, because `jsonb` refuses an escaped NUL. Any string comes back, so a journal replays."""
 
     impl = Text
     cache_ok = True
@@ -63,11 +67,27 @@ class Record(TypeDecorator[Any]):
         super().__init__()
         self.adapter = adapter
 
-    def process_bind_param(self, value: Any, dialect: Dialect) -> str:
-        return self.adapter.dump_json(value).decode()
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        if value is None:
+            return None
+        try:
+            return self.adapter.dump_json(value).decode()
+        except PydanticSerializationError:  # half of a surrogate pair
+            return encodable(json.dumps(self.adapter.dump_python(value), ensure_ascii=False, separators=(",", ":")))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else self.adapter.validate_json(value)
+
+
+class Id(TypeDecorator[int]):
+    """A row's number. One that a person typed may be too large for the drivers, and must simply match nothing."""
+
+    # SQLite numbers rows itself only for the exact type INTEGER.
+    impl = BigInteger().with_variant(Integer, "sqlite")
+    cache_ok = True
+
+    def process_bind_param(self, value: int | None, dialect: Dialect) -> int | None:
+        return value if value is None or 0 <= value <= _LARGEST_ID else 0 if value < 0 else _LARGEST_ID
 
 
 def select_record(table: Table, record: type[Any]) -> Select[*tuple[Any, ...]]:
@@ -76,13 +96,12 @@ def select_record(table: Table, record: type[Any]) -> Select[*tuple[Any, ...]]:
 
 
 def _id() -> Column[int]:
-    # SQLite numbers rows itself only for the exact type INTEGER.
-    return Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    return Column("id", Id, primary_key=True)
 
 
-def _sparse_index(name: str, present: str, *columns: str, unique: bool = False) -> Index:
-    """An index of only those rows in which one column is set, so that finished work costs it nothing."""
-    where = text(f"{present} IS NOT NULL")
+def _sparse_index(name: str, condition: str, *columns: str, unique: bool = False) -> Index:
+    """An index of only some rows, so that finished work costs it nothing."""
+    where = text(condition)
     return Index(name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
 
 
@@ -117,7 +136,7 @@ routines = Table(
     Column("last_result_run", BigInteger),
     Column("created_at", Double, nullable=False),
     Index("routines_by_handle", "handle", unique=True),
-    _sparse_index("routines_by_home", "handle", "home"),
+    Index("routines_by_home", "home"),
     sqlite_autoincrement=True,
 )
 
@@ -149,7 +168,7 @@ events = Table(
     Column("headers", Json, nullable=False),
     Column("size", Integer, nullable=False),
     Column("body", LargeBinary),
-    Index("events_by_routine", "routine_id", "id"),
+    _sparse_index("events_with_bodies", "body IS NOT NULL", "routine_id", "id"),
     sqlite_autoincrement=True,
 )
 
@@ -183,12 +202,13 @@ runs = Table(
     Column("model", Text),
     Column("tokens", BigInteger, nullable=False),
     Column("reason", AnyText),
-    Column("warnings", Json),
+    Column("warnings", Record(TypeAdapter(list[str]))),
     Column("result", AnyText),
     Index("runs_by_routine", "routine_id", "id"),
-    _sparse_index("runs_by_lane", "lane", "lane", "id"),
-    _sparse_index("runs_by_tick", "due_at", "routine_id", "due_at", unique=True),
-    _sparse_index("runs_by_event", "event_id", "event_id"),
+    _sparse_index("runs_by_lane", "lane IS NOT NULL", "lane", "id"),
+    _sparse_index("runs_by_tick", "due_at IS NOT NULL", "routine_id", "due_at", unique=True),
+    _sparse_index("runs_by_event", "event_id IS NOT NULL", "event_id"),
+    _sparse_index("runs_unfinished", "finished_at IS NULL", "routine_id", "finished_at", "id"),
     sqlite_autoincrement=True,
 )
 
@@ -244,10 +264,10 @@ outbox = Table(
     Column("created_at", Double, nullable=False),
     Column("finished_at", Double),
     Column("notice", Record(NOTICE), nullable=False),
-    _sparse_index("outbox_by_lane", "lane", "lane", "priority", "id"),
-    _sparse_index("outbox_backing_off", "not_before", "lane", "not_before"),
+    _sparse_index("outbox_by_lane", "lane IS NOT NULL", "lane", "priority", "id"),
+    _sparse_index("outbox_backing_off", "not_before IS NOT NULL", "lane", "not_before"),
     Index("outbox_by_run", "run_id"),
-    _sparse_index("outbox_by_approval", "approval_id", "approval_id"),
+    _sparse_index("outbox_by_approval", "approval_id IS NOT NULL", "approval_id"),
     sqlite_autoincrement=True,
 )
 
@@ -277,4 +297,5 @@ drafts = Table(
     Column("person", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("content", Json, nullable=False),
+    Index("drafts_by_age", "created_at"),
 )

@@ -11,8 +11,8 @@ down_revision = None
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
-def _where_set(column: str) -> dict[str, Any]:
-    return dict.fromkeys(("sqlite_where", "postgresql_where"), sa.text(f"{column} IS NOT NULL"))
+def _where(condition: str) -> dict[str, Any]:
+    return dict.fromkeys(("sqlite_where", "postgresql_where"), sa.text(condition))
 
 
 def upgrade() -> None:
@@ -50,6 +50,7 @@ def upgrade() -> None:
         sa.Column("content", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("drafts_by_age", "drafts", ["created_at"])
     op.create_table(
         "events",
         sa.Column("id", ID, nullable=False),
@@ -62,7 +63,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("events_by_routine", "events", ["routine_id", "id"])
+    op.create_index("events_with_bodies", "events", ["routine_id", "id"], **_where("body IS NOT NULL"))
     op.create_table(
         "facts",
         sa.Column("name", sa.Text(), nullable=False),
@@ -105,9 +106,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("outbox_backing_off", "outbox", ["lane", "not_before"], **_where_set("not_before"))
-    op.create_index("outbox_by_approval", "outbox", ["approval_id"], **_where_set("approval_id"))
-    op.create_index("outbox_by_lane", "outbox", ["lane", "priority", "id"], **_where_set("lane"))
+    op.create_index("outbox_backing_off", "outbox", ["lane", "not_before"], **_where("not_before IS NOT NULL"))
+    op.create_index("outbox_by_approval", "outbox", ["approval_id"], **_where("approval_id IS NOT NULL"))
+    op.create_index("outbox_by_lane", "outbox", ["lane", "priority", "id"], **_where("lane IS NOT NULL"))
     op.create_index("outbox_by_run", "outbox", ["run_id"])
     op.create_table(
         "routines",
@@ -132,7 +133,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("routines_by_handle", "routines", ["handle"], unique=True)
-    op.create_index("routines_by_home", "routines", ["home"], **_where_set("handle"))
+    op.create_index("routines_by_home", "routines", ["home"])
     op.create_table(
         "runs",
         sa.Column("id", ID, nullable=False),
@@ -159,10 +160,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("runs_by_event", "runs", ["event_id"], **_where_set("event_id"))
-    op.create_index("runs_by_lane", "runs", ["lane", "id"], **_where_set("lane"))
+    op.create_index("runs_by_event", "runs", ["event_id"], **_where("event_id IS NOT NULL"))
+    op.create_index("runs_by_lane", "runs", ["lane", "id"], **_where("lane IS NOT NULL"))
     op.create_index("runs_by_routine", "runs", ["routine_id", "id"])
-    op.create_index("runs_by_tick", "runs", ["routine_id", "due_at"], unique=True, **_where_set("due_at"))
+    op.create_index("runs_by_tick", "runs", ["routine_id", "due_at"], unique=True, **_where("due_at IS NOT NULL"))
+    op.create_index("runs_unfinished", "runs", ["routine_id", "finished_at", "id"], **_where("finished_at IS NULL"))
     op.create_table(
         "steps",
         sa.Column("run_id", sa.BigInteger(), nullable=False),
