@@ -1,6 +1,7 @@
 """Joins concurrent callers into one transaction, with no added wait when idle."""
 
 import asyncio
+import sqlite3
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
+from store.engines import InUse
 from store.transaction import Tx
 
 Operation = Callable[[Tx, list[Any]], Sequence[Any] | None]
@@ -18,6 +20,8 @@ LARGEST_BATCH = 256
 # Unique violation, serialisation failure and deadlock: another writer got there first, and a second look settles it.
 _LOST_RACE = ("23505", "40001", "40P01")
 _TRIES = 4
+# The classes of connection faults, read-only servers, exhausted resources, shutdowns and I/O errors.
+_OUTAGES = ("08", "25006", "53", "57", "58")
 
 
 class Unavailable(Exception):
@@ -38,22 +42,32 @@ class Batcher:
         self._urgent: deque[_Call] = deque()
         self._ordinary: deque[_Call] = deque()
         self._worker: asyncio.Task[None] | None = None
+        self._finished = False
 
     def submit(self, operation: Operation, item: Any, *, urgent: bool = False) -> asyncio.Future[Any]:
         """The operation goes ahead even if its caller stops waiting."""
         call = _Call(operation, item, asyncio.get_running_loop().create_future())
+        if self._finished:
+            call.future.set_exception(Unavailable("the database is closed"))
+            return call.future
         (self._urgent if urgent else self._ordinary).append(call)
         if self._worker is None:
             self._worker = asyncio.create_task(self._work())
         return call.future
 
     async def finish(self) -> None:
+        """Do what has been submitted, and refuse anything more."""
+        self._finished = True
         if self._worker:
             await asyncio.shield(self._worker)
 
     async def _work(self) -> None:
         try:
-            while queue := self._urgent or self._ordinary:
+            queue = self._ordinary
+            while self._urgent or self._ordinary:
+                # They take turns, so that a stream of urgent calls cannot starve the rest.
+                other = self._urgent if queue is self._ordinary else self._ordinary
+                queue = other or queue
                 await self._run([queue.popleft() for _ in range(min(len(queue), LARGEST_BATCH))])
                 if self._urgent or self._ordinary:
                     await asyncio.sleep(0)  # a read on SQLite never yields by itself
@@ -77,6 +91,7 @@ class Batcher:
             elif len(calls) > 1:
                 for call in calls:
                     await self._run([call])
+                    await asyncio.sleep(0)
             elif not _lost_a_race(error):
                 _fail(calls, error)
             elif tries > 1:
@@ -108,11 +123,12 @@ def _fail(calls: list[_Call], error: Exception) -> None:
 
 def _is_outage(error: Exception) -> bool:
     if isinstance(error, DBAPIError):
-        # The classes of connection faults, exhausted resources, shutdowns and I/O errors.
+        if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
+            return False  # SQLite calls a fault in one statement operational too
         state = str(getattr(error.orig, "sqlstate", ""))
         broken = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
-        return (broken or state.startswith(("08", "53", "57", "58"))) and not _lost_a_race(error)
-    return isinstance(error, OSError) or hasattr(error, "sqlstate")  # from the driver itself, while connecting
+        return (broken or state.startswith(_OUTAGES)) and not _lost_a_race(error)
+    return isinstance(error, OSError | InUse) or hasattr(error, "sqlstate")  # while connecting
 
 
 def _lost_a_race(error: Exception) -> bool:

@@ -1,17 +1,23 @@
 """The way in to the store: run a function in a transaction, alone or as one item of a list."""
 
+import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar, overload
 
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
-from store.batcher import Batcher
+from store import lanes
+from store.batcher import Batcher, Unavailable
 from store.definition import Definition
 from store.engines import Engine, open_engine
 from store.schema import migrate
-from store.transaction import Effects, Tx
+from store.transaction import Effects, Lease, Tx
+
+log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 Item = TypeVar("Item")
@@ -20,6 +26,7 @@ Result = TypeVar("Result")
 Clock = Callable[[], float]
 
 _CACHED_DEFINITION_BYTES = 16 << 20
+_SETTLE_SECONDS = 0.5
 
 
 def _each(tx: Tx, calls: list[Callable[[Tx], object]]) -> list[object]:
@@ -38,19 +45,17 @@ class Database:
         )
         self._reads, self._writes = Batcher(self._read), Batcher(self._write)
         self._listeners: list[Callable[[Effects], None]] = []
+        self._wakes_in_doubt: list[Lease] = []
+        self._settling: asyncio.Task[None] | None = None
 
     @classmethod
     async def open(cls, location: Path | str, clock: Clock) -> Self:
-        engine = await open_engine(location)
-        try:
-            await engine.write(migrate)
-        except Exception:
-            await engine.close()
-            raise
-        return cls(engine, clock)
+        return cls(await open_engine(location, migrate), clock)
 
     async def close(self) -> None:
         await self._writes.finish()
+        if self._settling:
+            self._settling.cancel()
         await self._reads.finish()
         await self._engine.close()
 
@@ -88,15 +93,34 @@ class Database:
         await self._engine.read(lambda connection: body(Tx(connection, self.clock(), self._definitions)))
 
     async def _write(self, body: Callable[[Tx], None]) -> None:
-        effects = Effects()
+        effects, committing = Effects(), False
 
         def work(connection: Connection) -> None:
-            body(Tx(connection, self.clock(), self._definitions, effects))
+            nonlocal committing
+            tx = Tx(connection, self.clock(), self._definitions, effects)
+            lanes.pick_up(tx, self._wakes_in_doubt)
+            body(tx)
+            committing = True
 
         try:
             await self._engine.write(work)
         except Exception:
             self._definitions.clear()  # it may hold a version that was never committed
+            if committing and effects.woken:
+                self._wakes_in_doubt += effects.woken
+                self._settling = self._settling or asyncio.create_task(self._settle())
             raise
+        self._wakes_in_doubt.clear()
         for listener in self._listeners:
-            listener(effects)
+            try:
+                listener(effects)
+            except Exception:
+                log.exception("a listener failed after a commit")
+
+    async def _settle(self) -> None:
+        """A commit that failed may have happened, and left lanes busy with no drainer. Any write mends that."""
+        while self._wakes_in_doubt:
+            await asyncio.sleep(_SETTLE_SECONDS)
+            with suppress(Unavailable):
+                await self.write(lambda tx: None)
+        self._settling = None

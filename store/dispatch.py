@@ -29,12 +29,15 @@ class InProcess:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._drains: Mapping[str, Drain] = {}
+        self._unstarted: dict[str, Lease] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         database.after_commit(self._dispatch)
 
     async def start(self, drains: Mapping[str, Drain]) -> None:
-        self._drains = drains
+        # Nothing is drained until the take-over has committed, or a lane woken meanwhile would have two drainers.
         await self._database.write(lanes.take_over)
+        self._drains = drains
+        self._dispatch(Effects())
 
     async def stop(self) -> None:
         self._drains = {}
@@ -43,18 +46,21 @@ class InProcess:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _dispatch(self, effects: Effects) -> None:
-        if self._drains:
-            for lease in effects.woken:
-                task = asyncio.create_task(self._drain(self._drains[lease.key.partition(":")[0]], lease))
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
+        self._unstarted.update((lease.key, lease) for lease in effects.woken)
+        if not self._drains:
+            return
+        leases, self._unstarted = self._unstarted, {}
+        for lease in leases.values():
+            task = asyncio.create_task(self._drain(lease))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
 
-    async def _drain(self, drain: Drain, first: Lease) -> None:
+    async def _drain(self, first: Lease) -> None:
         lease: Lease | None = first
         pause = 0.5
         while lease:
             try:
-                await drain(lease)
+                await self._drains[lease.key.partition(":")[0]](lease)
                 lease = await self._database.write_item(lanes.rest, lease)
             except lanes.LaneLost:
                 return

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, create_engine, event, func, select
+from sqlalchemy import URL, Connection, create_engine, event
 
 Work = Callable[[Connection], None]
 
@@ -16,6 +17,10 @@ _ONE_NODE_LOCK = 0x5741_5443_4842  # any number that nothing else in the databas
 
 class CannotOpen(Exception):
     """The database cannot be used, for a reason that the operator can mend."""
+
+
+class InUse(CannotOpen):
+    """Another process has the database."""
 
 
 class Engine(Protocol):
@@ -39,14 +44,18 @@ class SQLite:
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
-            raise CannotOpen(f"another Watchbill is using {path}. Stop it, or set WATCHBILL_DATA_DIR") from None
+            raise InUse(f"another Watchbill is using {path}. Stop it, or set WATCHBILL_DATA_DIR") from None
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"check_same_thread": False, "isolation_level": None},
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", self._configure)
-        self._writer, self._reader = self._engine.connect(), self._engine.connect()
+        try:
+            self._writer, self._reader = self._engine.connect(), self._engine.connect()
+        except Exception:
+            self._lock.release()
+            raise
         self._disk = ThreadPoolExecutor(1, "commit")
 
     @staticmethod
@@ -79,54 +88,55 @@ class SQLite:
 
 
 class PostgreSQL:
+    """The one connection that writes also holds the lock that keeps other processes out, so both are lost together."""
+
     def __init__(self, url: str) -> None:
         # Imported here, since they cost a SQLite installation start-up time and memory.
         import asyncpg
         from sqlalchemy.ext.asyncio import create_async_engine
 
         # asyncpg reads the URL itself, so `postgres://` and options such as `sslmode` work as they do for psql.
-        self._engine = create_async_engine(
-            "postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(url, timeout=10), hide_parameters=True
-        )
-        self._holder = self._engine.connect()
+        connect = partial(asyncpg.connect, url, timeout=10)
 
-    async def hold(self) -> None:
-        """Keep other processes out until this one ends."""
-        await self._holder.start()
-        held = await self._holder.scalar(select(func.pg_try_advisory_lock(_ONE_NODE_LOCK)))
-        await self._holder.commit()
-        if not held:
-            raise CannotOpen("another Watchbill is using the database at DATABASE_URL. Stop it first")
+        async def connect_alone() -> Any:
+            connection = await connect()
+            if not await connection.fetchval("SELECT pg_try_advisory_lock($1)", _ONE_NODE_LOCK):
+                await connection.close()
+                raise InUse("another Watchbill is using the database at DATABASE_URL. Stop it first")
+            return connection
+
+        engine = partial(
+            create_async_engine, "postgresql+asyncpg://", pool_size=1, max_overflow=0, hide_parameters=True
+        )
+        self._writer = engine(async_creator=connect_alone)
+        self._reader = engine(async_creator=connect, isolation_level="REPEATABLE READ")  # one snapshot, as on SQLite
 
     async def read(self, work: Work) -> None:
-        async with self._engine.connect() as connection:
+        async with self._reader.connect() as connection:
             await connection.run_sync(work)
 
     async def write(self, work: Work) -> None:
-        async with self._engine.begin() as connection:
+        async with self._writer.begin() as connection:
             await connection.run_sync(work)
 
     async def close(self) -> None:
-        if self._holder.sync_connection:
-            await self._holder.close()
-        await self._engine.dispose()
+        await self._reader.dispose()
+        await self._writer.dispose()
 
 
-async def open_engine(location: Path | str) -> Engine:
-    """Open a SQLite file or a PostgreSQL URL, for this process alone."""
+async def open_engine(location: Path | str, prepare: Work) -> Engine:
+    """Open a SQLite file or a PostgreSQL URL, for this process alone, and run a first transaction."""
     try:
-        if isinstance(location, Path):
-            return SQLite(location)
-        engine = PostgreSQL(location)
+        engine = SQLite(location) if isinstance(location, Path) else PostgreSQL(location)
         try:
-            await engine.hold()
-        except Exception:
+            await engine.write(prepare)
+        except BaseException:
             await engine.close()
             raise
     except CannotOpen:
         raise
     except Exception as error:
         where = location if isinstance(location, Path) else "at DATABASE_URL"
-        cause = getattr(error, "orig", None) or str(error) or "it did not answer"
+        cause = str(getattr(error, "orig", None) or error).partition("\n")[0] or "it did not answer"
         raise CannotOpen(f"the database {where} cannot be opened: {cause}") from error
     return engine

@@ -28,6 +28,8 @@ _WAKE = (
 _ADD = insert(lanes)
 _LOCK = select(*_lease).where(_named).order_by(lanes.c.key).with_for_update()
 _IDLE = update(lanes).where(_named).values(wakes=0)
+_BUSY = select(lanes.c.key).where(_named, lanes.c.wakes > 0).order_by(lanes.c.key).with_for_update()
+_PICK_UP = update(lanes).where(lanes.c.wakes > 0).values(epoch=lanes.c.epoch + 1).returning(*_lease)
 _this = lanes.c.key == bindparam("lane")
 _PACE = select(lanes.c.paced_until).where(_this)
 _SET_PACE = update(lanes).where(_this)
@@ -41,6 +43,10 @@ def wake(tx: Tx, keys: Iterable[str]) -> None:
     added = [Lease(key, 1, 1) for key in wanted if key not in found]
     tx.run_each(_ADD, [{**lease._asdict(), "paced_until": 0} for lease in added])
     tx.effects.woken += [lease for lease in (*found.values(), *added) if lease.wakes == 1]
+
+
+def busy(tx: Tx, keys: Collection[str]) -> set[str]:
+    return set(tx.run(_BUSY, keys=list(keys)).scalars()) if keys else set()
 
 
 def hold(tx: Tx, leases: Collection[Lease]) -> dict[str, Lease]:
@@ -62,8 +68,14 @@ def rest(tx: Tx, leases: list[Lease]) -> list[Lease | None]:
 
 def take_over(tx: Tx) -> None:
     """Pick up every lane that an earlier process left busy."""
-    busy = update(lanes).where(lanes.c.wakes > 0).values(epoch=lanes.c.epoch + 1).returning(*_lease)
-    tx.effects.woken += [Lease(*row) for row in tx.run(busy)]
+    tx.effects.woken += [Lease(*row) for row in tx.run(_PICK_UP)]
+
+
+def pick_up(tx: Tx, leases: Iterable[Lease]) -> None:
+    """Dispatch those of these wakes that took effect, when it is not known whether their commit did."""
+    for lease in leases:
+        unclaimed = _PICK_UP.where(lanes.c.key == lease.key, lanes.c.epoch == lease.epoch)
+        tx.effects.woken += [Lease(*row) for row in tx.run(unclaimed)]
 
 
 def paced_until(tx: Tx, key: str) -> float:
