@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import bindparam, delete, insert, select
+from sqlalchemy import bindparam, delete, func, insert, select
 
 from store import queue, routines
 from store.definition import Trigger
@@ -12,6 +12,7 @@ from store.durations import DAY
 from store.events import Event
 from store.routines import Routine
 from store.tables import delivery_ids, events, runs
+from store.tables import routines as routines_table
 from store.transaction import Tx
 
 DEDUPE_SECONDS = 4 * DAY
@@ -46,9 +47,10 @@ _keyed = delivery_ids.c.key.in_(bindparam("keys", expanding=True))
 _SEEN = select(delivery_ids).where(_keyed)
 _FORGET = delete(delivery_ids).where(_keyed)
 _REMEMBER = insert(delivery_ids)
-_TICKED = select(runs.c.routine_id, runs.c.due_at).where(
-    runs.c.routine_id.in_(bindparam("ids", expanding=True)), runs.c.due_at >= bindparam("since")
-)
+_ticks = runs.c.due_at.is_not(None)
+_last_tick = select(func.max(runs.c.due_at)).where(runs.c.routine_id == routines_table.c.id, _ticks).scalar_subquery()
+_LAST_TICKS = select(routines_table.c.id, _last_tick).where(routines_table.c.id.in_(bindparam("ids", expanding=True)))
+_TICKED = select(runs.c.id).where(runs.c.routine_id == bindparam("routine"), runs.c.due_at == bindparam("tick"))
 _ADD_EVENTS = insert(events).returning(events.c.id)
 _ADD_RUNS = insert(runs).returning(runs.c.id)
 
@@ -87,7 +89,7 @@ def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
         if run["status"] == "queued" and run["lane"] is None:
             routine.held_run = run_id
     routines.save_counters(tx, {routine.id: routine for _, _, routine in new_runs}.values())
-    queue.wake(tx, dict.fromkeys(run["lane"] for run, _, _ in new_runs if run["lane"]))
+    queue.wake(tx, [run["lane"] for run, _, _ in new_runs if run["lane"]])
     return answers
 
 
@@ -110,8 +112,10 @@ def _seen_before(tx: Tx, arrivals: list[Arrival], keys: list[str | None]) -> set
             tx.run(_FORGET, keys=list(lapsed))
     # A clock that was set back brings a tick round again.
     if ticks := [(arrival.routine_id, arrival.due_at) for arrival in arrivals if arrival.due_at is not None]:
-        recorded = tx.run(_TICKED, ids=[routine_id for routine_id, _ in ticks], since=min(at for _, at in ticks))
-        seen.update(_tick_key(*row) for row in recorded)
+        last = dict[int, float | None](tx.run(_LAST_TICKS, ids=[routine_id for routine_id, _ in ticks]).all())
+        for routine_id, due_at in ticks:
+            if due_at <= (last.get(routine_id) or 0) and tx.run(_TICKED, routine=routine_id, tick=due_at).first():
+                seen.add(_tick_key(routine_id, due_at))
     return seen
 
 

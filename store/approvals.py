@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import insert, update
+from sqlalchemy import bindparam, insert, select, update
 
 from store import outbox, timers
 from store.definition import ApprovalRule, Definition
@@ -13,6 +13,7 @@ from store.notices import About, ApprovalAsked, ApprovalMoved
 from store.outbox import Letter
 from store.subjects import Question, Subject
 from store.tables import approvals, select_record
+from store.tables import outbox as messages
 from store.timers import Timer
 from store.transaction import Tx
 
@@ -36,7 +37,21 @@ class Approval:
     subject: Subject
 
 
+class Request(NamedTuple):
+    about: About
+    definition: Definition
+    run_id: int
+    step: int | None
+    subject: Subject
+
+
 _ALL = select_record(approvals, Approval).order_by(approvals.c.id)
+_ADD = insert(approvals).returning(approvals.c.id)
+_CHANGE = update(approvals).where(approvals.c.id == bindparam("approval_id"))
+_CHANGING = ("state", "votes", "decided_by", "answer", "decided_at")
+_COPIES = select(messages.c.id, messages.c.destination, messages.c.run_id, messages.c.notice).where(
+    messages.c.approval_id.in_(bindparam("ids", expanding=True)), messages.c.state != "expanded"
+)
 
 
 def get(tx: Tx, approval_id: int) -> Approval | None:
@@ -49,49 +64,61 @@ def of_runs(tx: Tx, run_ids: Collection[int]) -> list[Approval]:
 
 
 def ask(tx: Tx, about: About, definition: Definition, run_id: int, step: int | None, subject: Subject) -> Approval:
-    """Open a request under the rules of the run's own version, whatever the routine says by now."""
-    rule = definition.approval or ApprovalRule()
-    lifetime = seconds(rule.expires)
-    fields: dict[str, Any] = {
-        "run_id": run_id,
-        "step": step,
+    return ask_all(tx, [Request(about, definition, run_id, step, subject)])[0]
+
+
+def ask_all(tx: Tx, requests: Sequence[Request]) -> list[Approval]:
+    """Open each under the rules of its run's own version, whatever the routine says by now."""
+    rows = [_row(tx, request) for request in requests]
+    opened = [Approval(id=number, **row) for number, row in zip(tx.insert_numbered(_ADD, rows), rows, strict=True)]
+    alarms: list[Timer] = []
+    letters: list[Letter] = []
+    for approval, (about, definition, *_) in zip(opened, requests, strict=True):
+        key, expires_at = str(approval.id), approval.expires_at
+        warning = min(DAY, (expires_at - tx.now) / 3)
+        alarms += [Timer("reminder", key, expires_at - warning), Timer("expiry", key, expires_at)]
+        channel = definition.approval and definition.approval.channel
+        places = [channel] if channel else approval.approvers
+        letters += outbox.to_each(places, ApprovalAsked(about, approval.id), approval.run_id)
+    timers.put(tx, alarms)
+    outbox.post(tx, letters)
+    return opened
+
+
+def save(tx: Tx, *changed: Approval) -> None:
+    """Store votes and state, and have every copy of each request show them. The caller holds the runs' rows."""
+    if not changed:
+        return
+    closed = [approval for approval in changed if approval.state != "pending"]
+    for approval in closed:
+        approval.decided_at = tx.now
+    timers.drop(tx, "reminder", [str(approval.id) for approval in closed])
+    timers.drop(tx, "expiry", [str(approval.id) for approval in closed])
+    tx.run_each(
+        _CHANGE, [{"approval_id": each.id, **{name: getattr(each, name) for name in _CHANGING}} for each in changed]
+    )
+    outbox.post(
+        tx,
+        [
+            Letter(destination, ApprovalMoved(asked.about, asked.approval, copy_id), run_id)
+            for copy_id, destination, run_id, asked in tx.run(_COPIES, ids=[each.id for each in changed]).all()
+        ],
+    )
+
+
+def _row(tx: Tx, request: Request) -> dict[str, Any]:
+    rule = request.definition.approval or ApprovalRule()
+    return {
+        "run_id": request.run_id,
+        "step": request.step,
         "state": "pending",
-        "approvers": list(definition.approvers),
-        "quorum": 1 if isinstance(subject, Question) else rule.quorum,
+        "approvers": list(request.definition.approvers),
+        "quorum": 1 if isinstance(request.subject, Question) else rule.quorum,
         "votes": [],
         "decided_by": None,
         "answer": None,
         "created_at": tx.now,
-        "expires_at": tx.now + lifetime,
+        "expires_at": tx.now + seconds(rule.expires),
         "decided_at": None,
-        "subject": subject,
+        "subject": request.subject,
     }
-    approval_id = tx.run(insert(approvals).returning(approvals.c.id), **fields).scalar_one()
-    approval = Approval(id=approval_id, **fields)
-    timers.put(
-        tx,
-        [
-            Timer("reminder", str(approval.id), approval.expires_at - min(DAY, lifetime / 3)),
-            Timer("expiry", str(approval.id), approval.expires_at),
-        ],
-    )
-    places: Sequence[str] = [rule.channel] if rule.channel else definition.approvers
-    outbox.post(tx, outbox.to_each(places, ApprovalAsked(about, approval.id), run_id))
-    return approval
-
-
-def save(tx: Tx, approval: Approval) -> None:
-    """Store its votes and state, and have every copy of the request show them. The caller holds the run's row."""
-    if approval.state != "pending":
-        approval.decided_at = tx.now
-        timers.drop(tx, "reminder", [str(approval.id)])
-        timers.drop(tx, "expiry", [str(approval.id)])
-    changes = {name: getattr(approval, name) for name in ("state", "votes", "decided_by", "answer", "decided_at")}
-    tx.run(update(approvals).where(approvals.c.id == approval.id), **changes)
-    outbox.post(
-        tx,
-        [
-            Letter(copy.destination, ApprovalMoved(copy.notice.about, approval.id, copy.id), approval.run_id)
-            for copy in outbox.copies_of(tx, approval.id)
-        ],
-    )

@@ -1,12 +1,14 @@
 """How runs end: the ledger row, the routine's counters and the messages that follow, in one transaction."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, update
 
 from store import approvals, events, failures, journal, lanes, outbox, queue, routines, runs
+from store.approvals import Request
 from store.definition import Definition
 from store.notices import About, Result, RunFailed, Tested
 from store.outbox import Letter
@@ -26,7 +28,14 @@ class Ending(NamedTuple):
     """Who approved the result, or who cancelled the run."""
 
 
+_WELL = (*DELIVERED, "clean")
 _CHANGE = update(runs_table).where(runs_table.c.id == bindparam("run_id"))
+_END_UNSTARTED = (
+    update(runs_table)
+    .where(runs_table.c.id.in_(bindparam("ids", expanding=True)), runs_table.c.status == "queued")
+    .where(runs_table.c.started_at.is_(None), runs_table.c.tested_in.is_(None))
+    .returning(runs_table.c.id, runs_table.c.routine_id)
+)
 _CANCELS_A_PASS = 1000
 
 
@@ -38,10 +47,13 @@ def finish_drained(tx: Tx, batches: list[tuple[Lease, list[Ending]]]) -> None:
 def cancel(tx: Tx, run_ids: Sequence[int], by: str | None, reason: str) -> int:
     """Return how many of them had not finished yet."""
     outcome, people = Outcome("cancelled", reason=reason), (by,) if by else ()
-    return sum(
-        finish(tx, [Ending(run_id, outcome, people=people) for run_id in run_ids[start : start + _CANCELS_A_PASS]])
-        for start in range(0, len(run_ids), _CANCELS_A_PASS)
-    )
+    cancelled = 0
+    for start in range(0, len(run_ids), _CANCELS_A_PASS):
+        some = run_ids[start : start + _CANCELS_A_PASS]
+        ended = _cancel_unstarted(tx, some, reason)
+        others = [Ending(run_id, outcome, people=people) for run_id in some if run_id not in ended]
+        cancelled += len(ended) + (finish(tx, others) if others else 0)
+    return cancelled
 
 
 def finish(tx: Tx, endings: Sequence[Ending]) -> int:
@@ -51,39 +63,72 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
     }
     found = routines.lock(tx, {run.routine_id for run in open_runs.values()})
     definitions = routines.definitions(tx, {(run.routine_id, run.version) for run in open_runs.values()})
+    stopping_short = {ending.run_id for ending in endings if ending.outcome.status not in _WELL}
+    writes = _writes(tx, [run.id for run in open_runs.values() if run.started_at and run.id in stopping_short])
     rows: list[dict[str, Any]] = []
     letters: list[Letter] = []
+    held: list[Request] = []
+    withdrawn: dict[int, str | None] = {}
 
     for ending in endings:
         if not (run := open_runs.pop(ending.run_id, None)):
             continue
         routine, definition = found[run.routine_id], definitions[run.routine_id, run.version]
-        about, outcome = routine.about(definition), _with_writes(tx, run, ending.outcome)
+        about, outcome = routine.about(definition), _with_writes(ending.outcome, writes.get(run.id))
         rows.append(_row(tx, run, outcome, ending.node))
+        if outcome.status not in DELIVERED and run.status == "running":
+            tx.effects.stopped_runs.append(run.id)
+        elif outcome.status not in DELIVERED and run.status == "waiting":
+            withdrawn[run.id] = next(iter(ending.people), None)
+        if run.tested_in is not None:
+            if run.started_by:
+                letters.append(Letter(run.started_by, _tested(tx, about, definition, run, outcome), run.id))
+            continue
+        # What counts is how the playbook did, not what a person makes of its result days later.
+        if outcome.status in _WELL and run.status != "waiting":
+            routine.failures = 0
+        prose = outcome.prose or Prose("")
         if outcome.status not in DELIVERED:
-            _withdraw(tx, run, ending.people)
-        if run.tested_in is not None and run.started_by:
-            letters.append(Letter(run.started_by, _tested(tx, about, definition, run, outcome), run.id))
-        elif outcome.status not in DELIVERED:
             _count(tx, routine, definition, run, outcome)
         elif definition.approval and definition.approval.hold_result and not ending.people:
             rows[-1].update(status="waiting", finished_at=None)
-            held = HeldResult(outcome.prose or Prose(""), outcome.warnings, definition.deliver)
-            approvals.ask(tx, about, definition, run.id, None, held)
+            held.append(
+                Request(about, definition, run.id, None, HeldResult(prose, outcome.warnings, definition.deliver))
+            )
         else:
             _count(tx, routine, definition, run, outcome)
-            late_for = run.due_at if run.late else None
-            result = Result(about, run.id, outcome.prose or Prose(""), outcome.warnings, late_for, ending.people)
+            result = Result(about, run.id, prose, outcome.warnings, run.due_at if run.late else None, ending.people)
             letters += outbox.to_each(definition.deliver, result, run.id)
 
     tx.run_each(_CHANGE, rows)
-    for routine in found.values():
+    _withdraw_requests(tx, withdrawn)
+    approvals.ask_all(tx, held)
+    _save_counts(tx, found.values())
+    outbox.post(tx, letters)
+    return len(rows)
+
+
+def _cancel_unstarted(tx: Tx, run_ids: Sequence[int], reason: str) -> Collection[int]:
+    """A deleted routine may have a very long queue, and these runs have nothing to withdraw or to tell."""
+    ending = {"status": "cancelled", "lane": None, "finished_at": tx.now, "reason": reason}
+    ended = dict[int, int](tx.run(_END_UNSTARTED, ids=list(run_ids), **ending).all())
+    counts = Counter(ended.values())
+    found = routines.lock(tx, counts).values()
+    for routine in found:
+        routine.unfinished -= counts[routine.id]
+        if routine.held_run in ended:
+            routine.held_run = None
+    _save_counts(tx, found)
+    return ended
+
+
+def _save_counts(tx: Tx, changed: Collection[Routine]) -> None:
+    """Also start a held tick that has nothing left to wait for."""
+    for routine in changed:
         if routine.held_run and routine.unfinished == 1:
             queue.enqueue(tx, routine, routine.held_run)
             routine.held_run = None
-    routines.save_counters(tx, found.values())
-    outbox.post(tx, letters)
-    return len(rows)
+    routines.save_counters(tx, changed)
 
 
 def _row(tx: Tx, run: Run, outcome: Outcome, node: str | None) -> dict[str, Any]:
@@ -95,7 +140,7 @@ def _row(tx: Tx, run: Run, outcome: Outcome, node: str | None) -> dict[str, Any]
         "finished_at": tx.now,
         "node": node or run.node,
         "reason": outcome.reason,
-        "warnings": outcome.warnings or None,
+        "warnings": list(outcome.warnings) or None,
         "result": outcome.prose.text if outcome.prose else None,
     }
 
@@ -109,30 +154,28 @@ def _count(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: 
     if outcome.status in ("failed", "capped"):
         notice = RunFailed(routine.about(definition), run.id, outcome.status, outcome.reason or "")
         failures.report(tx, routine, definition, notice)
-    elif outcome.status in (*DELIVERED, "clean"):
-        routine.failures = 0
 
 
-def _with_writes(tx: Tx, run: Run, outcome: Outcome) -> Outcome:
+def _writes(tx: Tx, run_ids: Collection[int]) -> dict[int, list[str]]:
+    made: dict[int, list[str]] = {}
+    for step in journal.summaries(tx, run_ids, "write") if run_ids else ():
+        made.setdefault(step.run_id, []).append(step.summary + ("" if step.finished_at else " (outcome unknown)"))
+    return made
+
+
+def _with_writes(outcome: Outcome, made: list[str] | None) -> Outcome:
     """A run that stops short says what it had already done outside."""
-    if outcome.status in (*DELIVERED, "clean") or run.started_at is None:
+    if not made or outcome.status in _WELL:
         return outcome
-    made = [
-        step.summary if step.finished_at else f"{step.summary} (outcome unknown)"
-        for step in journal.summaries(tx, [run.id], "write")
-    ]
-    return replace(outcome, reason=f"{outcome.reason} Writes already made: {'; '.join(made)}.") if made else outcome
+    return replace(outcome, reason=f"{outcome.reason or ''} Writes already made: {'; '.join(made)}.".lstrip())
 
 
-def _withdraw(tx: Tx, run: Run, people: tuple[str, ...]) -> None:
-    """Stop whatever is still working or waiting for a run that has ended."""
-    if run.status == "running":
-        tx.effects.stopped_runs.append(run.id)
-    elif run.status == "waiting":
-        for approval in approvals.of_runs(tx, [run.id]):
-            if approval.state == "pending":
-                approval.state, approval.decided_by = "cancelled", next(iter(people), None)
-                approvals.save(tx, approval)
+def _withdraw_requests(tx: Tx, ended_by: Mapping[int, str | None]) -> None:
+    if ended_by:
+        pending = [approval for approval in approvals.of_runs(tx, list(ended_by)) if approval.state == "pending"]
+        for approval in pending:
+            approval.state, approval.decided_by = "cancelled", ended_by[approval.run_id]
+        approvals.save(tx, *pending)
 
 
 def _tested(tx: Tx, about: About, definition: Definition, run: Run, outcome: Outcome) -> Tested:

@@ -4,6 +4,7 @@ A routine has one serial lane. Runs that may overlap wait in the routine's pool 
 slot lanes claim them, so that no routine can take every worker.
 """
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,7 @@ SERIAL_LANE, POOL_LANE = "runs", "pool"
 SLOTS = 16
 SMALL_EVENT_BYTES = 64 << 10
 _ROWS_A_READ = 256
+_FEWEST_ROWS_A_READ = 8
 
 
 @dataclass(slots=True)
@@ -47,7 +49,7 @@ _JOBS = (
     .select_from(runs.outerjoin(events, events.c.id == runs.c.event_id))
     .where(runs.c.lane.in_(bindparam("lanes", expanding=True)))
     .order_by(runs.c.lane, runs.c.id)
-    .limit(_ROWS_A_READ)
+    .limit(bindparam("most"))
 )
 _OLDEST = select(runs.c.id).where(runs.c.lane == bindparam("lane")).order_by(runs.c.id).limit(1)
 _CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
@@ -60,9 +62,15 @@ def lane_for(routine: Routine, *, tested: bool = False) -> str:
 
 
 def wake(tx: Tx, keys: Collection[str]) -> None:
-    pools = [key for key in keys if key.startswith(POOL_LANE)]
-    slots = [f"{pool}:{slot}" for pool in pools for slot in range(SLOTS)]
-    lanes.wake(tx, [*(key for key in keys if not key.startswith(POOL_LANE)), *slots])
+    """Takes the lane of each run that was added. A pool wakes one idle slot for each, or else every slot."""
+    added = Counter(keys)
+    slots = {pool: [f"{pool}:{slot}" for slot in range(SLOTS)] for pool in added if pool.startswith(POOL_LANE)}
+    busy = lanes.busy(tx, [slot for of_pool in slots.values() for slot in of_pool])
+    woken = [key for key in added if key not in slots]
+    for pool, of_pool in slots.items():
+        idle = [slot for slot in of_pool if slot not in busy]
+        woken += idle[: added[pool]] if len(idle) >= added[pool] else of_pool
+    lanes.wake(tx, woken)
 
 
 def enqueue(tx: Tx, routine: Routine, run_id: int) -> None:
@@ -75,11 +83,12 @@ def enqueue(tx: Tx, routine: Routine, run_id: int) -> None:
 def next_jobs(tx: Tx, keys: list[str]) -> list[list[Job]]:
     """The oldest runs of each lane. A lane with any gets at least one."""
     rows: list[Any] = []
-    unserved = set(keys)
+    unserved, most = set(keys), _ROWS_A_READ
     while unserved:
-        found = tx.run(_JOBS, lanes=list(unserved)).all()
+        found = tx.run(_JOBS, lanes=list(unserved), most=most).all()
         rows += found
-        unserved = unserved - {row[0] for row in found} if len(found) == _ROWS_A_READ else set()
+        unserved = unserved - {row[0] for row in found} if len(found) == most else set()
+        most = max(_FEWEST_ROWS_A_READ, _ROWS_A_READ // len(keys))  # or many deep lanes would each bring a full read
     definitions = routines.definitions(tx, {(row[2], row[3]) for row in rows})
     jobs: dict[str, list[Job]] = {key: [] for key in keys}
     for lane, run_id, routine_id, version, tested_in, event_id, headers, body in rows:
