@@ -4,13 +4,16 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, CompoundSelect, bindparam, delete, func, insert, or_, select, union_all, update
 
 from store import timers
 from store.definition import Definition, Kind, Overlap, Trigger
 from store.notices import About
 from store.tables import keepers, routines, select_record, versions
 from store.transaction import Tx
+
+NEARBY_ROWS = 1000
+"""How far a list reads in order, before it turns to the indexes of what one person may see."""
 
 
 @dataclass(slots=True)
@@ -74,7 +77,8 @@ def lock(tx: Tx, ids: Collection[int]) -> dict[int, Routine]:
 
 
 def by_handle(tx: Tx, handles: list[str]) -> list[Routine | None]:
-    found = {row[1]: Routine(*row) for row in tx.run(_BY_HANDLE, handles=list(set(handles))).all()}
+    possible = [handle for handle in set(handles) if handle.isprintable()]  # PostgreSQL refuses even to look for a NUL
+    found = {row[1]: Routine(*row) for row in tx.run(_BY_HANDLE, handles=possible).all()}
     return [found.get(handle) for handle in handles]
 
 
@@ -100,10 +104,9 @@ def latest_versions(tx: Tx, routine_id: int, most: int) -> list[Version]:
 
 
 def homes(tx: Tx) -> list[str]:
-    """Every home in use, found by hopping along the index rather than reading each routine."""
-    live = routines.c.handle.is_not(None)
-    hops = select(func.min(routines.c.home).label("home")).where(live).cte(recursive=True)
-    following = select(func.min(routines.c.home)).where(live, routines.c.home > hops.c.home).scalar_subquery()
+    """The homes of all routines, deleted ones too, found by hopping along the index rather than reading each."""
+    hops = select(func.min(routines.c.home).label("home")).cte(recursive=True)
+    following = select(func.min(routines.c.home)).where(routines.c.home > hops.c.home).scalar_subquery()
     hops = hops.union_all(select(following).where(hops.c.home.is_not(None)))
     return [home for home in tx.run(select(hops.c.home)).scalars() if home]
 
@@ -114,14 +117,24 @@ def seen_with(sight: Sight) -> ColumnElement[bool]:
     return or_((routines.c.home + "").in_(sight.homes), kept)
 
 
+def ids_seen_with(sight: Sight) -> CompoundSelect[int]:
+    at_home = select(routines.c.id).where(routines.c.home.in_(sight.homes)).correlate(None)
+    return union_all(at_home, select(keepers.c.routine_id).where(keepers.c.person == sight.person))
+
+
 def page(tx: Tx, sight: Sight | None, before: int | None, most: int) -> list[Routine]:
     """Newest first. With no `sight`, all of them."""
     query = _ALL.where((routines.c.handle + "").is_not(None)).order_by(routines.c.id.desc()).limit(most)
+    newest = select(func.max(routines.c.id))
     if before is not None:
-        query = query.where(routines.c.id < before)
-    if sight:
-        query = query.where(seen_with(sight))
-    return [Routine(*row) for row in tx.run(query)]
+        query, newest = query.where(routines.c.id < before), newest.where(routines.c.id < before)
+    if sight is None:
+        return [Routine(*row) for row in tx.run(query)]
+    floor = (tx.run(newest).scalar() or 0) - NEARBY_ROWS
+    found = tx.run(query.where(routines.c.id > floor, seen_with(sight))).all()
+    if len(found) < most and floor > 0:
+        found = tx.run(query.where(routines.c.id.in_(ids_seen_with(sight)))).all()
+    return [Routine(*row) for row in found]
 
 
 def create(tx: Tx, handle: str, new: Definition, author: str | None, secret: bytes | None) -> int:
@@ -136,10 +149,8 @@ def create(tx: Tx, handle: str, new: Definition, author: str | None, secret: byt
 def revise(
     tx: Tx, routine: Routine, new: Definition, author: str | None, secret: bytes | None, *, rescheduled: bool
 ) -> None:
-    since = routine.schedule_since
-    if rescheduled:
-        since = tx.now
-        timers.drop(tx, "tick", [str(routine.id)])
+    """The caller then aligns its timer."""
+    since = tx.now if rescheduled else routine.schedule_since
     version = routine.version + 1
     tx.run(_CHANGE, routine_id=routine.id, version=version, secret=secret, schedule_since=since, **_copied(new))
     _add_version(tx, routine.id, version, new, author)

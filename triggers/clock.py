@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
@@ -15,7 +16,9 @@ from store.transaction import Effects
 
 log = logging.getLogger(__name__)
 
-_TIMERS_A_COMMIT = 500
+_TIMERS_A_READ = 500
+# Ticks fire as one set. Other kinds take several statements each, and must not hold the event loop for long.
+_OTHERS_A_COMMIT = 20
 _TICK_SECONDS = 1
 _POSTPONE_SECONDS = 60
 _HOUSEKEEPING_MINUTES = 10
@@ -34,7 +37,7 @@ class Clock:
 
     def start(self) -> None:
         self._scheduler.add_job(self._wake, "interval", seconds=_TICK_SECONDS)
-        self._scheduler.add_job(self._housekeeping, "interval", minutes=_HOUSEKEEPING_MINUTES)
+        self._scheduler.add_job(self._keep_house, "interval", minutes=_HOUSEKEEPING_MINUTES)
         self._scheduler.start()
         self._woken.set()
         self._sweeper = asyncio.create_task(self._sweep_when_woken())
@@ -48,25 +51,33 @@ class Clock:
 
     async def sweep(self) -> None:
         """Fire all that is due."""
-        while due := await self._database.read(timers.due, _TIMERS_A_COMMIT):
-            try:
-                await self._database.write(timers.fire, self._handlers, due)
-            except Unavailable:
-                raise
-            except Exception:
-                for kind, key in due:
-                    await self._fire_alone(kind, key)
+        while due := await self._database.read(timers.due, _TIMERS_A_READ):
+            if ticks := [name for name in due if name[0] == "tick"]:
+                await self._fire(ticks)
+            others = [name for name in due if name[0] != "tick"]
+            for start in range(0, len(others), _OTHERS_A_COMMIT):
+                await self._fire(others[start : start + _OTHERS_A_COMMIT])
 
-    async def _fire_alone(self, kind: TimerKind, key: str) -> None:
+    async def _fire(self, names: list[tuple[TimerKind, str]]) -> None:
         """One bad row must not stall the rest."""
         try:
-            await self._database.write(timers.fire, self._handlers, [(kind, key)])
+            await self._database.write(timers.fire, self._handlers, names)
+        except Unavailable:
+            raise
         except Exception:
-            log.exception("the %s timer %s failed, and is tried again in %s s", kind, key, _POSTPONE_SECONDS)
-            await self._database.write(timers.postpone, kind, key, _POSTPONE_SECONDS)
+            if len(names) > 1:
+                for name in names:
+                    await self._fire([name])
+            else:
+                log.exception("the %s timer %s failed, and is tried again in %s s", *names[0], _POSTPONE_SECONDS)
+                await self._database.write(timers.postpone, *names[0], _POSTPONE_SECONDS)
 
     async def _sweep_when_woken(self) -> None:
-        while await self._woken.wait():
+        while True:
+            # APScheduler follows the wall clock, so it sleeps for as long as that was set back.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(2 * _TICK_SECONDS):
+                    await self._woken.wait()
             self._woken.clear()
             try:
                 await self.sweep()
@@ -74,6 +85,10 @@ class Clock:
                 self._set_alarm(await self._database.read(timers.earliest))
             except Exception:
                 log.exception("the sweep failed")
+
+    async def _keep_house(self) -> None:
+        # APScheduler awaits only what is declared `async`, and would call anything else in a thread.
+        await self._housekeeping()
 
     async def _wake(self) -> None:
         self._woken.set()

@@ -17,6 +17,10 @@ def _moment(at: float) -> datetime:
     return datetime.fromtimestamp(at, UTC)
 
 
+def _timetable(timer: Timer) -> Timetable:
+    return read_schedule(timer.payload["schedule"], timer.payload["zone"])
+
+
 def next_runs(timetable: Timetable, after: float, since: float, count: int) -> list[float]:
     runs = timetable.after(_moment(after), _moment(since))
     return [next(runs).timestamp() for _ in range(count)]
@@ -29,10 +33,16 @@ def align(tx: Tx, routine_id: int) -> None:
     if not routine.active or not definition.schedule:
         timers.drop(tx, "tick", [key])
         return
-    if standing := timers.get(tx, "tick", [key]).get(key):
+    timetable, standing = (
+        read_schedule(definition.schedule, definition.timezone),
+        timers.get(tx, "tick", [key]).get(key),
+    )
+    if standing and standing.payload["since"] == routine.schedule_since and _timetable(standing) == timetable:
         tick = standing.payload["tick"]
     else:
-        (tick,) = next_runs(read_schedule(definition.schedule, definition.timezone), tx.now, routine.schedule_since, 1)
+        if standing and standing.due_at <= tx.now:
+            fire(tx, [standing])  # the edit came before the sweep, and what fell due still belongs in the ledger
+        (tick,) = next_runs(timetable, tx.now, routine.schedule_since, 1)
     # The timer carries all that firing needs, so that thousands of ticks at once load no definitions.
     payload = {
         "tick": tick,
@@ -49,7 +59,7 @@ def fire(tx: Tx, fired: list[Timer]) -> None:
     moved = []
     for timer in fired:
         plan = timer.payload
-        timetable = read_schedule(plan["schedule"], plan["zone"])
+        timetable = _timetable(timer)
         first, count, latest = plan["tick"], 1, plan["tick"]
         if tx.now - first >= MISSED_AFTER_SECONDS:
             count, last = timetable.between(_moment(first), _moment(tx.now), _moment(plan["since"]))
