@@ -64,6 +64,7 @@ class Screen:
             "commands": self._commands(me),
             "shortcuts": [] if me.is_outsider else list(team.manifest.message_shortcuts),
             "suggestions": self._suggestions,
+            "has_home_tab": team.manifest.has_home_tab,
             "home": _view(home) if home else None,
             "modals": [_view(view) for view in team.views.stacks[me.id]],
             "channel": viewpoint.channel,

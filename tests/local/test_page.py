@@ -147,3 +147,26 @@ async def test_a_narrow_window_works_from_the_keyboard(rig, page):  # noqa: F811
     await page.keyboard.type("hello\n")
 
     assert [message.text for message in await eventually(lambda: rig.workspace.messages_in(ENG))] == ["hello"]
+
+
+async def test_typing_goes_back_to_the_message_box_when_a_form_is_dismissed(rig, page):  # noqa: F811
+    commands = rig.record(rig.bolt.command("/demo"))
+    await page.goto(rig.workspace.link)
+    await page.get_by_role("textbox").press_sequentially("/demo one\n")
+    await eventually(lambda: commands)
+    await rig.client.views_open(trigger_id=commands[0]["trigger_id"], view=modal(entry("name")))
+    await expect(page.get_by_label("Name")).to_be_focused()
+
+    await page.keyboard.press("Escape")
+    await page.keyboard.type("/demo two\n")
+
+    await eventually(lambda: len(commands) == 2)
+    assert (commands[1]["text"], rig.workspace.modal(OLIVE)) == ("two", None)
+
+
+async def test_there_is_no_home_tab_unless_the_manifest_asks_for_one(page):  # noqa: F811
+    async with running({"features": {"app_home": {"home_tab_enabled": False}}}) as rig:
+        await page.goto(rig.workspace.link + "#home")
+
+        await expect(page.get_by_role("textbox", name="Message Watchbill")).to_be_focused()
+        assert await page.get_by_role("tab").count() == 0

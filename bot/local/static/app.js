@@ -90,8 +90,8 @@ class App {
     const scene = this.#sceneFor(screen);
     const { directory } = scene;
     const channel = isHome ? directory.direct : [...directory.joined, directory.direct].find(({ id }) => id === channelId);
-    if (!channel) {
-      const fallback = channelId?.startsWith("D") ? directory.direct : (directory.joined[0] ?? directory.direct);
+    if (!channel || (isHome && !directory.hasHomeTab)) {
+      const fallback = isHome || channelId?.startsWith("D") ? directory.direct : (directory.joined[0] ?? directory.direct);
       history.replaceState(null, "", `#${fallback.id}`);
       this.#look();
       return;

@@ -8,32 +8,51 @@ import { iconButton } from "./overlays.js";
 export class Modals {
   #dialog = h("dialog.dialog.modal", { role: "dialog" });
   #forms = new Map();
+  #dismissed = new WeakSet();
   #top;
 
   constructor() {
     document.body.append(this.#dialog);
     this.#dialog.addEventListener("cancel", (event) => {
       event.preventDefault();
-      this.#top.close(true);
+      this.#dismiss(true);
     });
   }
 
   show(views, scene) {
-    this.#forms = new Map(views.map((view) => [view.id, this.#forms.get(view.id) ?? new Form(view.id, scene)]));
+    const formFor = ({ id }) => this.#forms.get(id) ?? new Form(id, scene, { dismiss: (wholeStack) => this.#dismiss(wholeStack) });
+    this.#forms = new Map(views.map((view) => [view.id, formFor(view)]));
     const view = views.at(-1);
     const top = this.#forms.get(view?.id);
-    const isNew = top !== this.#top;
-    this.#top = top;
-    if (!top) {
-      this.#dialog.close();
-      this.#dialog.replaceChildren();
+    if (!top || this.#dismissed.has(top)) {
+      this.#hide();
       return;
     }
+    const isNew = top !== this.#top;
+    this.#top = top;
     top.show(view, views.length > 1);
     if (isNew) this.#dialog.replaceChildren(top.node);
     this.#dialog.setAttribute("aria-labelledby", top.titleId);
     if (!this.#dialog.open) this.#dialog.showModal();
     if (isNew) top.focus();
+  }
+
+  /** Goes at once, without waiting for the server, so that the next keys do not land in the form. */
+  #dismiss(wholeStack) {
+    this.#dismissed.add(this.#top);
+    this.#top.close(wholeStack);
+    this.#hide();
+  }
+
+  #hide() {
+    if (!this.#top) return;
+    this.#top = undefined;
+    this.#dialog.close();
+    this.#dialog.replaceChildren();
+    // Chromium gives the focus back without a caret, and typing would go nowhere.
+    const returnedTo = document.activeElement;
+    returnedTo.blur();
+    returnedTo.focus({ preventScroll: true });
   }
 }
 
@@ -46,18 +65,19 @@ class Form {
   titleId = uniqueId();
   #title = h("h2", { id: this.titleId });
   #back = iconButton("back", "Back", () => this.close(false));
-  #cancel = h("button.button", { type: "button", onclick: () => this.close(false) });
+  #cancel = h("button.button", { type: "button" });
   #submit = h("button.button.solid.primary", { type: "submit" });
   #body = h("div.dialog-body", { tabindex: -1 });
 
-  constructor(viewId, scene) {
+  constructor(viewId, scene, { dismiss }) {
     this.scene = scene;
     this.blocks = new Blocks(scene, { view: viewId });
     this.#body.append(this.blocks.node);
+    this.#cancel.onclick = () => (this.#back.hidden ? dismiss(false) : this.close(false));
     this.node = h(
       "form",
       { novalidate: true, onsubmit: (event) => this.#send(event), onkeydown: (event) => isSendKey(event) && this.#send(event) },
-      h("header", {}, this.#back, scene.directory.avatar(scene.directory.bot), this.#title, iconButton("close", "Dismiss", () => this.close(true))),
+      h("header", {}, this.#back, scene.directory.avatar(scene.directory.bot), this.#title, iconButton("close", "Dismiss", () => dismiss(true))),
       this.#body,
       h("footer", {}, this.#cancel, this.#submit),
     );

@@ -52,6 +52,6 @@ export function emptyHome({ directory }) {
     {},
     directory.avatar(directory.bot),
     h("h2", {}, "Nothing here yet"),
-    h("p", {}, `${directory.bot.real_name} keeps an overview of its work on this tab. Type / in any channel to give it some.`),
+    h("p", {}, `${directory.bot.real_name} keeps an overview of its work on this tab. Send it a command in any channel to begin.`),
   );
 }

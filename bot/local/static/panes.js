@@ -27,7 +27,7 @@ export class Heading {
       build: () =>
         h("a.tab", { href, role: "tab", "aria-selected": `${isSelected}`, "data-focus": label }, label, count > 0 && h("span.badge", {}, `${count}`)),
     });
-    this.tabs.node.hidden = !channel.is_im;
+    this.tabs.node.hidden = !(channel.is_im && directory.hasHomeTab);
     this.tabs.show([tab("Home", "#home", isHome), tab("Messages", `#${directory.direct.id}`, !isHome, directory.direct.unread)]);
   }
 }

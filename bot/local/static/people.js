@@ -12,6 +12,7 @@ export class Directory {
     this.channels = screen.channels.filter((channel) => !channel.is_im);
     this.direct = screen.channels.find((channel) => channel.is_im);
     this.commands = screen.commands;
+    this.hasHomeTab = screen.has_home_tab;
     this.me = this.user(screen.me);
     this.bot = this.user(screen.bot);
   }

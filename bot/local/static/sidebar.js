@@ -103,7 +103,7 @@ function badge(count) {
 }
 
 function placeLink(channel, isCurrent, directory) {
-  const href = channel.is_im && !channel.unread ? "#home" : `#${channel.id}`;
+  const href = channel.is_im && directory.hasHomeTab && !channel.unread ? "#home" : `#${channel.id}`;
   return h(
     "a.place",
     { href, class: channel.unread && "unread", "aria-current": isCurrent && "page", "data-focus": channel.id },
