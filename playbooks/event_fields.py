@@ -1,15 +1,20 @@
 """What a playbook sees of the event that started its run."""
 
 import json
+import math
+import re
 from contextlib import suppress
 from email.message import Message
 from typing import Any
 from urllib.parse import parse_qs
 
+from playbooks.connections.charsets import decoded
 from store.events import Event
 from store.prose import well_formed
 
 FIELD_NAMES = ("payload", "headers")
+
+_OPENS_AS_JSON = re.compile(r"\s*+[{\[]")
 
 
 def fields_of(event: Event | None) -> dict[str, Any]:
@@ -17,37 +22,32 @@ def fields_of(event: Event | None) -> dict[str, Any]:
 
 
 def _payload(event: Event) -> Any:
-    content_type = event.headers.get("content-type", "").lower()
+    label = Message()
+    label["content-type"] = event.headers.get("content-type", "")
+    text, media_type = decoded(event.body, _charset(label)), label.get_content_type()
     # Whatever its label: `curl -d` calls JSON a form, and some senders call it plain text.
-    if "json" in content_type or event.body[:100].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
+    if "json" in media_type or _OPENS_AS_JSON.match(text):
         with suppress(ValueError, RecursionError):
-            return json.loads(event.body)
-    text = _text(event.body, content_type)
-    if "json" in content_type:
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    if content_type.startswith("application/x-www-form-urlencoded"):
+            return json.loads(text, parse_constant=str)  # NaN and Infinity, which could not be written as JSON again
+    if media_type == "application/x-www-form-urlencoded":
         with suppress(ValueError):
             form = parse_qs(text.strip(), keep_blank_values=True, strict_parsing=True)
             return {name: values[0] if len(values) == 1 else values for name, values in form.items()}
     return text
 
 
-def _text(body: bytes, content_type: str) -> str:
-    header = Message()
-    header["content-type"] = content_type
-    try:
-        return body.decode(header.get_content_charset("utf-8"), "replace").removeprefix("\ufeff")
-    except (LookupError, ValueError):  # the sender named a charset that there is none of
-        return body.decode("utf-8-sig", "replace")
+def _charset(label: Message) -> str | None:
+    with suppress(ValueError, TypeError):  # the parser trips on some malformed parameters
+        return label.get_content_charset()
+    return None
 
 
 def shortened_json(event: Event | None, longest: int) -> tuple[str, bool]:
     """The event's fields as valid JSON of about `longest` characters at most, and whether that left anything out."""
     fields = fields_of(event)
     if event is None or len(event.body) <= 2 * longest:
-        with suppress(RecursionError):
-            whole = json.dumps(fields, ensure_ascii=False)
+        with suppress(RecursionError, ValueError):
+            whole = json.dumps(fields, ensure_ascii=False, allow_nan=False)
             if len(whole) <= longest:
                 return well_formed(whole), False
     items, depth = 512, 12
@@ -63,6 +63,8 @@ def _pruned(value: Any, items: int, depth: int) -> Any:
     if isinstance(value, str):
         characters = items * 64
         return value if len(value) <= characters else f"{value[:characters]}… [{len(value) - characters} more]"
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
     if not isinstance(value, dict | list):
         return value
     if depth == 0:

@@ -16,6 +16,7 @@ class Step:
     tokens: int = 20
     status: int = 200
     headers: dict = field(default_factory=dict)
+    code: str = ""
     then: "Step | None" = None
     raw: str | None = None
 
@@ -33,9 +34,9 @@ def calls(tool, /, **arguments):
     return Step(calls=((tool, arguments),))
 
 
-def errs(status, message="Scripted error", *, then=None, headers=None):
+def errs(status, message="Scripted error", *, then=None, headers=None, code="api_error"):
     """With `then`, it errs once, and that step answers the retry."""
-    return Step(message, status=status, headers=headers or {}, then=then)
+    return Step(message, status=status, headers=headers or {}, then=then, code=code)
 
 
 def babbles(body):
@@ -144,7 +145,7 @@ class ScriptedModel(_Server):
             return web.Response(text=step.raw, content_type="application/json")
         if step.status != 200:
             self._erred.append(step)
-            error = {"type": "error", "error": {"type": "api_error", "message": step.text}}
+            error = {"type": "error", "error": {"type": step.code, "code": step.code, "message": step.text}}
             return web.json_response(error, status=step.status, headers=step.headers)
         made = [(f"call_{next(self._ids)}", tool, arguments) for tool, arguments in step.calls]
         answer = {"id": f"answer_{next(self._ids)}", "model": request.json["model"], **speak(step, made)}

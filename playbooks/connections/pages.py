@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
+from playbooks.connections.charsets import decoded
+
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+.-](?:(?:nd)?json[l5]?|xml|ya?ml|toml|csv|javascript|sql|graphql|urlencoded)|")
 _UNSEEN = re.compile("script|style|template|noscript|noembed|noframes|svg|canvas|iframe|object|audio|video|datalist")
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
@@ -30,21 +33,28 @@ _NEEDS_NO_END_TAG = re.compile(
 
 
 def readable(body: bytes, content_type: str, charset: str | None, url: str) -> str:
-    """HTML as its visible text, other text as it is, and anything else as a note.
-
-    Raises LookupError or UnicodeError when `charset` is not a text encoding that Python can read.
-    """
+    """HTML as its visible text, other text as it is, and anything else as a note."""
     media_type = content_type.partition(";")[0].strip().lower()
     if body and not _TEXT_TYPE.fullmatch(media_type):
         return f"[{media_type}, {len(body):,} bytes: not text]"
-    text = body.decode(charset or "utf-8", errors="replace")
-    return _visible_text(text, url) if media_type in _HTML_TYPES else text
+    text = decoded(body, charset)
+    return _visible_text(text, url) if media_type in HTML_TYPES else text
+
+
+def excerpt(body: bytes, content_type: str, charset: str | None, url: str, longest: int) -> str:
+    text = readable(body, content_type, charset, url)
+    if len(text) > longest:
+        return f"{text[:longest]}\n[Shortened: {len(text) - longest} more characters were left out.]"
+    return text
 
 
 def _visible_text(html: str, url: str) -> str:
     writer = _Writer(url)
     for part in _shallow_parts(html):
-        page = LexborHTMLParser(part, options=LexborDocumentOptions.WO_EVENTS)
+        try:
+            page = LexborHTMLParser(part, options=LexborDocumentOptions.WO_EVENTS)
+        except SelectolaxError as error:
+            raise MemoryError from error  # any text is HTML, so nothing else stops the parser
         for node, entering in _walk(page.root):
             if node.is_text_node:
                 writer.write(node.text_content or "")

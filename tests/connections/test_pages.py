@@ -64,6 +64,11 @@ def test_the_type_and_charset_decide(body, content_type, charset, text):
     assert readable(body, content_type, charset, URL) == text
 
 
-def test_an_unknown_charset_is_an_error():
-    with pytest.raises(LookupError):
-        readable(b"a", "text/plain", "no-such-charset", URL)
+@pytest.mark.parametrize("charset", ["no-such-charset", "hex", "idna", "punycode", "undefined", "a\0b", ""])
+def test_what_is_not_a_charset_reads_as_utf_8(charset):
+    assert readable("\ufeffcafé".encode(), "text/plain", charset, URL) == "café"
+
+
+@given(st.binary(), st.sampled_from([None, "utf-7", "utf-16", "shift_jis"]), st.sampled_from(["text/html", "text/csv"]))
+def test_any_bytes_give_text_that_can_be_encoded(body, charset, content_type):
+    readable(b"+2AA-" + body, content_type, charset, URL).encode()

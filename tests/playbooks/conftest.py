@@ -1,0 +1,34 @@
+import pytest
+
+from playbooks import agent
+from playbooks.connections.models import ModelAccount
+from tests.playbooks.rig import KEY, Rig
+from tests.scripted import ScriptedModel, Site
+
+
+@pytest.fixture
+async def model():
+    async with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture
+async def site():
+    async with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def provider():
+    return "compatible"
+
+
+@pytest.fixture
+async def rig(tmp_path, model, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", model.origin)
+    monkeypatch.setattr(agent, "_BACKOFF_SECONDS", (0, 0, 0))
+    rig = Rig(tmp_path / "test.db")
+    await rig.restart(account=ModelAccount(provider, "stand-in", KEY, model.url if provider == "compatible" else None))
+    yield rig
+    await rig.stop()
