@@ -1,52 +1,110 @@
 """The Jinja engine as users' templates get it: on limited fuel, and with nothing in reach but read-only data."""
 
 import json
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from minijinja import Environment, TemplateError
 
+from playbooks import syntax
 from store.prose import well_formed
 
-TAG = re.compile(r"(\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z))", re.DOTALL)
-_STRING = re.compile(r""" "(?:[^"\\]|\\.)*(?:"|\\?\Z) | '(?:[^'\\]|\\.)*(?:'|\\?\Z) """, re.VERBOSE | re.DOTALL)
-_APPLIED = re.compile(r"\|\s*(\w+)|\bis\s+(?:not\s+)?(\w+)")
-_RAW = re.compile(r"\{%[-+]?\s*(end)?raw\b")
+_FUEL_A_READ = 10
+_METHODS = ("get", "items", "keys", "values")
 
 
-class ReadOnly(Mapping[str, Any]):
+class OutOfFuel(Exception):
+    pass
+
+
+class Meter:
+    """The engine cannot see what reading the event costs, so that draws on fuel of its own."""
+
+    __slots__ = ("_left",)
+
+    def __init__(self, fuel: int) -> None:
+        self._left = fuel
+
+    def affords(self, size: int = 0) -> bool:
+        self._left -= _FUEL_A_READ + size // 16
+        return self._left >= 0
+
+    def charge(self, size: int = 0) -> None:
+        if not self.affords(size):
+            raise OutOfFuel
+
+
+class _View:
     """A template can call any public method of what it is given, so it never gets a real dict or list."""
 
-    __slots__ = ("_data",)
+    __slots__ = ("_data", "_meter", "_missed")
 
-    def __init__(self, data: Mapping[str, Any]) -> None:
-        self._data = data
-
-    def __getitem__(self, key: str) -> Any:
-        return read_only(self._data[key])
-
-    def __iter__(self) -> Iterator[str]:
-        return map(well_formed, self._data)
+    def __init__(self, data: Any, meter: Meter) -> None:
+        self._data, self._meter = data, meter
+        self._missed: object = None
 
     def __len__(self) -> int:
         return len(self._data)
 
     def __repr__(self) -> str:
-        return well_formed(json.dumps(self._data, ensure_ascii=False))
+        # The engine would swallow an error from here, so an empty meter is left for the next charge to find.
+        try:
+            text = json.dumps(self._data, ensure_ascii=False) if self._meter.affords() else ""
+        except RecursionError:
+            return "[nested too deeply to print]"
+        return well_formed(text) if self._meter.affords(4 * len(text)) else ""
 
-    def get(self, key: str, default: Any = None) -> Any:
-        return read_only(self._data.get(key, default))
+
+@Sequence.register
+class _List(_View):
+    __slots__ = ()
+
+    def __getitem__(self, index: int) -> Any:
+        return read_only(self._data[index], self._meter)
 
 
-def read_only(value: Any) -> Any:
+@Mapping.register
+class ReadOnly(_View):
+    __slots__ = ()
+
+    def __getitem__(self, key: str) -> Any:
+        if key in _METHODS and key not in self._data:
+            self._missed = key
+        return read_only(self._data[key], self._meter)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys())
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        # For `payload.items` the engine tries the key and then the attribute; for `payload.items()`, only the
+        # attribute. So an absent field of that name stays absent, and the method can still be called.
+        missed, self._missed = self._missed, None
+        if name not in _METHODS or name == missed:
+            raise AttributeError(name, name=name)
+        method: Callable[..., Any] = getattr(self, f"_{name}")
+        return method
+
+    def _get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self._data else read_only(default, self._meter)
+
+    def _keys(self) -> tuple[str, ...]:
+        return tuple(read_only(key, self._meter) for key in self._data)
+
+    def _values(self) -> tuple[Any, ...]:
+        return tuple(read_only(value, self._meter) for value in self._data.values())
+
+    def _items(self) -> tuple[tuple[str, Any], ...]:
+        return tuple(zip(self._keys(), self._values(), strict=True))
+
+
+def read_only(value: Any, meter: Meter) -> Any:
     if isinstance(value, str):
+        meter.charge(len(value))
         return well_formed(value)
+    meter.charge()
     if isinstance(value, dict):
-        return ReadOnly(value)
-    if isinstance(value, list | tuple):
-        return tuple(map(read_only, value))
-    return value
+        return ReadOnly(value, meter)
+    return _List(value, meter) if isinstance(value, list | tuple) else value
 
 
 def _truncate(text: object, length: int = 255, killwords: bool = False, end: str = "...") -> str:
@@ -66,20 +124,14 @@ def environment(fuel: int, **options: Any) -> Environment:
 
 def in_words(error: TemplateError) -> str:
     cause = "it does too much work" if error.kind == "OutOfFuel" else error.detail or error.message.split(" (in ")[0]
-    return f"line {error.line}: {cause}" if error.line else cause
+    return f"line {error.line}: {cause[:300]}" if error.line else cause[:300]
 
 
-def unknown_name(source: str) -> str | None:
+def unknown_name(template: list[syntax.Piece]) -> str | None:
     """The first filter or test that does not exist. The engine itself finds out only when it gets there."""
-    engine, raw = environment(1000), False
-    for tag in TAG.finditer(source):
-        if edge := _RAW.match(tag[0]):
-            raw = not edge[1]
-        if raw or tag[0].startswith("{#"):
-            continue
-        for applied in _APPLIED.finditer(_STRING.sub("''", tag[0])):
-            sort, name = ("filter", applied[1]) if applied[1] else ("test", applied[2])
-            if not engine.eval_expr(f"name is {sort}", name=name):
-                line = source.count("\n", 0, tag.start()) + 1
-                return f"line {line}: there is no {sort} called `{name}`"
+    engine, known = environment(1000), set()
+    for line, sort, name in syntax.applied(template):
+        if (sort, name) not in known and not engine.eval_expr(f"name is {sort}", name=name):
+            return f"line {line}: there is no {sort} called `{name[:80]}`"
+        known.add((sort, name))
     return None

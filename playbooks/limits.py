@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 KB, MB = 1 << 10, 1 << 20
 
+EVENT_SECONDS = 30
+"""For reading a large event, or rendering a template over it. This one is fixed."""
+
 
 @dataclass(frozen=True, slots=True)
 class Limits:
@@ -20,3 +23,10 @@ def size_in_words(size: int) -> str:
         if size >= unit:
             return f"{size / unit:.1f}".removesuffix(".0") + " " + name
     return f"{size} bytes"
+
+
+def result_too_large(text: str, most: int) -> str | None:
+    """Why a result cannot be kept, if it cannot."""
+    if (size := len(text.encode())) <= most:
+        return None
+    return f"Its result is {size_in_words(size)}, past the limit of {size_in_words(most)}. Make it shorter."

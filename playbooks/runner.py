@@ -3,14 +3,13 @@
 import asyncio
 import logging
 import time
+from functools import partial
 
-from anyio import to_process
-
-from playbooks import template
+from playbooks import template, worker
 from playbooks.agent import Agent
 from playbooks.connections.models import Model
 from playbooks.connections.outbound import Outbound
-from playbooks.limits import Limits, size_in_words
+from playbooks.limits import EVENT_SECONDS, Limits, result_too_large
 from playbooks.work import Waiting, Work
 from store import events, journal, outcomes, queue
 from store.batcher import Unavailable
@@ -43,7 +42,7 @@ class Runner:
             if not endings:
                 del jobs[1:]  # they are read again afterwards, and this one may take hours
                 if outcome := await self._run_slow(lease, jobs[0]):
-                    endings = [self._ending(jobs[0], outcome)]
+                    endings = [Ending(jobs[0].run_id, outcome, self._node)]
             if endings:
                 await self._database.write_item(outcomes.finish_drained, (lease, endings))
 
@@ -55,17 +54,17 @@ class Runner:
     def _render_quick(self, jobs: list[Job]) -> list[Ending]:
         """Render the leading templates, for as long as the event loop can be spared."""
         endings: list[Ending] = []
-        deadline = time.perf_counter() + _BATCH_SECONDS
+        deadline, most_bytes = time.perf_counter() + _BATCH_SECONDS, self._limits.result_bytes
         for job in jobs:
             if job.definition.kind != "template" or (job.event_id and not job.event):
                 break
             try:
-                outcome = template.run(job.definition.playbook, job.event, template.QUICK_FUEL)
+                outcome = template.run(job.definition.playbook, job.event, template.QUICK_FUEL, most_bytes)
             except template.NeedsMoreFuel:
                 break
             except Exception:
                 outcome = _crashed(job)
-            endings.append(self._ending(job, outcome))
+            endings.append(Ending(job.run_id, outcome, self._node))
             if time.perf_counter() > deadline:
                 break
         return endings
@@ -86,13 +85,13 @@ class Runner:
             return _crashed(job)
 
     async def _render_heavy(self, job: Job) -> Outcome:
-        event = await self._database.read(events.get, job.event_id) if job.event_id else None
+        event = job.event or (await self._database.read(events.get, job.event_id) if job.event_id else None)
+        render = partial(template.run, job.definition.playbook, event, template.FULL_FUEL, self._limits.result_bytes)
+        most_seconds = min(seconds(job.definition.timeout), EVENT_SECONDS)
         try:
-            async with asyncio.timeout(seconds(job.definition.timeout)):
-                playbook = job.definition.playbook
-                return await to_process.run_sync(template.run, playbook, event, template.FULL_FUEL, cancellable=True)
-        except TimeoutError:
-            return _timed_out(job)
+            return await worker.run(render, input_bytes=len(event.body) if event else 0, seconds=most_seconds)
+        except worker.TooHeavy as error:
+            return Outcome("failed", reason=f"The template does too much work: it {error}.")
 
     async def _run_agent(self, lease: Lease, job: Job) -> Outcome | None:
         if self._model is None:
@@ -107,11 +106,13 @@ class Runner:
             async with asyncio.timeout(seconds(job.definition.timeout) - run.worked) as self._deadlines[run.id]:
                 recorded = await self._database.read(journal.load, run.id)
                 agent = Agent(Work(self._database, self._outbound, lease, run, job.definition, recorded), self._model)
-                return await agent.run()
+                outcome = await agent.run()
         except TimeoutError:
             return _timed_out(job, agent.trouble if agent else None)
         finally:
             del self._deadlines[run.id]
+        reason = outcome.prose and result_too_large(outcome.prose.text, self._limits.result_bytes)
+        return Outcome("failed", reason=reason) if reason else outcome
 
     def _stop_cancelled(self, effects: Effects) -> None:
         """A cancelled run has its ending already, so running out its clock only frees the worker."""
@@ -119,15 +120,8 @@ class Runner:
             if (deadline := self._deadlines.get(run_id)) and not deadline.expired():
                 deadline.reschedule(0)
 
-    def _ending(self, job: Job, outcome: Outcome) -> Ending:
-        most = self._limits.result_bytes
-        if outcome.prose and (size := len(outcome.prose.text.encode())) > most:
-            reason = f"Its result is {size_in_words(size)}, past the limit of {size_in_words(most)}. Make it shorter."
-            outcome = Outcome("failed", reason=reason)
-        return Ending(job.run_id, outcome, self._node)
 
-
-def _timed_out(job: Job, trouble: str | None = None) -> Outcome:
+def _timed_out(job: Job, trouble: str | None) -> Outcome:
     advice = trouble or "Give it less to do, or raise `timeout`."
     return Outcome("failed", reason=f"It did not finish within its timeout of {job.definition.timeout}. {advice}")
 

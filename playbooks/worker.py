@@ -1,0 +1,46 @@
+"""Runs a function in another process, which may run out of time or memory without harm to the service."""
+
+import resource
+import signal
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from anyio import BrokenWorkerProcess, to_process
+
+from playbooks.limits import MB, size_in_words
+
+Result = TypeVar("Result")
+
+_BASE_BYTES = 256 * MB
+# Parsed JSON or HTML can be this many times the size of its text.
+_GROWTH = 48
+
+
+class TooHeavy(Exception):
+    """The message ends a sentence: "needs more than 30 seconds or 256 MB of memory"."""
+
+
+async def run(job: Callable[[], Result], *, input_bytes: int, seconds: float) -> Result:
+    """`job` is pickled, so it is a partial of a module's function. Waiting for a free process does not count."""
+    memory = _BASE_BYTES + _GROWTH * input_bytes // MB * MB
+    try:
+        return await to_process.run_sync(partial(_confined, job, memory, seconds), cancellable=True)
+    except (BrokenWorkerProcess, MemoryError):
+        raise TooHeavy(f"needs more than {seconds:g} seconds or {size_in_words(memory)} of memory") from None
+
+
+def _confined(job: Callable[[], Result], memory: int, seconds: float) -> Result:
+    # A signal to stop goes to the whole group. Only the service may act on it, or it would fail this job's run.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    usual, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (memory if hard == resource.RLIM_INFINITY else min(memory, hard), hard))
+    # With no handler, the alarm ends the process even inside native code, and even if the service has gone.
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        return job()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        resource.setrlimit(resource.RLIMIT_DATA, (usual, hard))

@@ -1,0 +1,260 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from playbooks import syntax, template
+from playbooks.connections.hosts import hosts_named_in
+from tests.playbooks.rig import event
+
+PAYLOAD = {"host": "db1", "none": None, "n": 1.5, "list": [1, {"a": None}, "é"], "map": {"k": "v"}, "empty": {}}
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["items", "keys", "get", "a"]), inner),
+    max_leaves=10,
+)
+
+
+def render(source, payload=PAYLOAD):
+    template.check(source)
+    return template.run(source, event(payload), template.FULL_FUEL)
+
+
+def marked(source, payload=PAYLOAD):
+    prose = render(source, payload).prose
+    return [prose.text[start:end] for start, end in prose.mentions]
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("{{ payload.host }} is down ({{ headers['content-type'] }})", "db1 is down (application/json)"),
+        ("{{ payload.list }} {{ payload.map }}", '[1, {"a": null}, "é"] {"k": "v"}'),
+        ("{{ payload.list[-1] }} {{ payload.list.0 }} {{ payload.list[:1] }} {{ payload.list|last }}", "é 1 [1] é"),
+        ("{{ payload.list[:1] + [2] }} {{ 1 in payload.list }} {{ payload.map == {'k': 'v'} }}", "[1, 2] True True"),
+        ("{% for k, v in payload.map.items() %}{{ k }}={{ v }}{% endfor %} {{ payload.map|items|length }}", "k=v 1"),
+        ("{{ payload.map.keys()|join }}{{ payload.map.values()|join }}{{ payload.get('x', 2) }}", "kv2"),
+        ("a{{ payload.none }}{{ payload.none|upper }}{{ '' ~ payload.none }}{{ payload.get('x') }}", "a"),
+        ("{{ payload.none|tojson }} {{ payload.map|tojson }}", 'null {"k": "v"}'),
+        ("{{ payload.host.upper() }} {{ (payload.n * 2)|int }} {{ 'a b c d e'|truncate(7) }}", "DB1 3 a b..."),
+        ("a {{- payload.host -}} b {{ '}}' }} {{ {'a': {'b': 1}}.a.b }}", "adb1b }} 1"),
+        ("{% raw %}{{ x|nope }}{% endraw %}{# {{ y|nope }} #}", "{{ x|nope }}"),
+        ('{"open": {{ payload.n }}}', '{"open": 1.5}'),
+        ("{% if payload.empty %}full{% else %}empty{% endif %}", "empty"),
+        ("{% macro m(x) %}<{{ x }}>{% endmacro %}{{ m(1) }}{% set n = namespace(a=2) %}{{ n.a }}", "<1>2"),
+    ],
+)
+def test_it_renders(source, text):
+    outcome = render(source)
+    assert (outcome.status, outcome.prose.text) == ("done", text)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        " \n ",
+        "{{ payload.none }}{% if payload.x.y %}a{% endif %}",
+        "{{ payload.none }}{% if payload.x == 1 %}a{% endif %}{% for a in payload.x %}a{% endfor %}",
+        "{{ payload.x.y|default('') }}{{ payload.x|upper|d('') }}{{ payload.x or '' }}",
+        "{{ payload.x if payload.x }}{{ 'a' if payload.x or payload.y else '' }}",
+        "{% if payload.items or payload.keys or 'values' in payload %}a{% endif %}{{ payload.get|default('') }}",
+    ],
+)
+def test_blank_is_clean_and_a_field_that_is_only_tested_is_not_missed(source):
+    assert render(source).status == "clean"
+
+
+@pytest.mark.parametrize(
+    ("printed", "name"),
+    [
+        ("payload.x", "payload.x"),
+        ("payload.x.y[0]|upper", "payload.x.y[0]"),
+        ("payload.x|round(1)", "payload.x"),
+        ("payload.x.upper()", "payload.x"),
+        ("payload.x[:7]", "payload.x"),
+        ("'' ~ payload.x", "payload.x"),
+        ("payload.y or payload.x", "payload.x"),
+        ("'b' if payload.y else payload.if", "payload.if"),
+        ("payload.items", "payload.items"),
+        ("payload.list.count", "payload.list.count"),
+        ("payload.none.x", "payload.none.x"),
+        ("payload['a b']", "payload['a b']"),
+    ],
+)
+def test_a_printed_field_that_is_missing_is_left_empty_and_named(printed, name):
+    outcome = render(f"a\n[{{{{ {printed} }}}}]")
+    assert (outcome.status, outcome.prose.text) == ("warned", "a\n[]")
+    assert outcome.warnings == (f"`{name}` (line 2) is not in the event, so it was left empty.",)
+
+
+def test_each_missing_field_is_named_once_and_only_for_its_own_run():
+    source = "{% for _ in range(3) %}{{ payload.a }}{{ payload.b }}{% endfor %}."
+    assert len(render(source).warnings) == 2
+    assert render(source, {"a": 1, "b": 2}).status == "done"
+
+
+@pytest.mark.parametrize("key", ["items", "keys", "values", "get", "_data"])
+def test_a_key_may_be_named_like_a_method(key):
+    assert render(f"{{{{ payload.{key} }}}} {{{{ payload.items()|length }}}}", {key: "x"}).prose.text == "x 1"
+
+
+@pytest.mark.parametrize(
+    "reach",
+    [
+        "payload.list.extend([1])",
+        "payload.list.append(1)",
+        "payload.map.update({'a': 1})",
+        "payload.map.pop('k')",
+        "payload.get('list').clear()",
+        "payload.map._data",
+        "payload._get('host')",
+        "payload|attr('_meter')",
+        "payload.__class__",
+        "watchbill_missing.__self__",
+        "debug()",
+    ],
+)
+def test_nothing_of_python_is_in_reach(reach):
+    outcome = render(f"{{{{ {reach} }}}}")
+    assert outcome.prose is None
+
+
+@pytest.mark.parametrize(
+    "mistake", ["1 / 0", "'a'|truncate('b')", "payload.get()", "payload.get([])", "payload.host.x()", "[1]|batch(0)"]
+)
+def test_a_mistake_while_rendering_is_the_templates_own(mistake):
+    outcome = render(f"{{{{ {mistake} }}}}")
+    assert outcome.status == "failed"
+    assert outcome.reason.startswith("The template ")
+
+
+def test_an_error_names_the_authors_line():
+    assert "line 4" in render("{{ payload\n.host }}\n@ops\n{{ 1 / 0 }}").reason
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("a\n{{ x", "line 2"),
+        ("a\n\n{{ x|nope }}", "line 3: there is no filter called `nope`"),
+        ("{% if x is not nope %}{% endif %}", "no test called `nope`"),
+        ("{% filter nope %}{% endfilter %}", "no filter called `nope`"),
+        ("{{ '}}' ~ x|nope }}", "no filter called `nope`"),
+        ("{{ 1" + "+1" * 45_000 + " }}", "names and operators"),
+        ("{{ '}}'" + "|e" * 45_000 + " }}", "names and operators"),
+        ("{% if a %}" + "{% elif a %}" * 8000 + "{% endif %}", "`elif` branches"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_checking_refuses_what_cannot_run(source, words):
+    with pytest.raises(template.BadTemplate, match=words):
+        template.check(source)
+
+
+def test_checking_gives_the_names_that_the_event_must_have():
+    assert template.check("{% for a in range(paylod.n) %}{{ a }}{{ loop.index }}{{ '|nope' }}{% endfor %}") == {
+        "paylod"
+    }
+
+
+@pytest.mark.parametrize("unit", ["{{", "{#", "{% raw ", "{% raw %}{% ", '"', "\\", " ", "<@", "@a.", "a.", "http://"])
+@pytest.mark.parametrize("opening", ["", "{{ a is "])
+def test_the_longest_playbook_of_any_one_thing_is_read(opening, unit):
+    """Work in the square of the length would take minutes on each of these."""
+    source = opening + unit * (100_000 // len(unit))
+    assert template.run(source, None, template.FULL_FUEL).status in ("done", "clean", "failed")
+    hosts_named_in(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "mentions"),
+    [
+        ("@ops, <@U1> <!here> <#C1|ops>.", ["@ops", "<@U1>", "<!here>", "<#C1|ops>"]),
+        ("{% if payload.host %}@on-call{% endif %}", ["@on-call"]),
+        ("{{ '<@U1>' if payload.host else '<@U2>' }} {{ {'db1': '<@U3>'}[payload.host] }}", ["<@U1>", "<@U3>"]),
+        ("{{ payload.host }}@example.com a@b.c https://x.y/@z", []),
+        ("@{{ payload.host }} <@{{ payload.host }}> @team-{{ payload.host }} @team{{ payload.host }}", []),
+    ],
+)
+def test_the_authors_mentions_are_marked(source, mentions):
+    assert marked(source) == mentions
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{% if '<@U1>' in payload.text %}hi{% endif %}",
+        "{{ 'hi' if payload.text == '<@U1>' }}",
+        "{{ payload.text|replace('<@U1>', 'hi') }}",
+    ],
+)
+def test_a_mention_can_be_looked_for_in_the_event(source):
+    assert render(source, {"text": "<@U1>"}).prose.text == "hi"
+
+
+@given(st.lists(st.sampled_from(["<@U1>", "<!channel>", "@ops", "](", "[a](https://b.c)", "\ue000", "000000", " "])))
+def test_nothing_from_the_event_is_marked(parts):
+    text = "".join(parts)
+    prose = render("[{{ payload.text }}](https://a.b) <@U1>", {"text": text}).prose
+    assert prose.text == f"[{text}](https://a.b) <@U1>"
+    assert prose.links == (len(text) + 1,)
+    assert prose.mentions == ((len(prose.text) - 5, len(prose.text)),)
+
+
+@given(JSON)
+def test_any_payload_comes_through_whole(value):
+    assert json.loads(render("{{ payload.a|tojson }}", {"a": value}).prose.text) == value
+    assert json.loads(render("{{ payload }}", [value]).prose.text) == [value]
+
+
+_BITS = "{{ }} {% %} {# #} raw endraw if else or ~ | . [ ] ( ) ' \" payload host x 1 - upper , : \n"
+
+
+@given(st.lists(st.sampled_from([*_BITS.split(" "), " "])).map("".join), st.booleans())
+def test_any_source_is_cut_without_loss_and_ends_in_an_outcome(source, in_tag):
+    source = f"{{{{ payload{source} }}}}" if in_tag else source
+    parts = [(p.text, p.opener, *(t.space + t.text for t in p.tokens), p.closer) for p in syntax.pieces(source)]
+    assert "".join(map("".join, parts)).rstrip() == source.rstrip()
+    template.run(source, event(PAYLOAD), template.FULL_FUEL)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        "{{ 'x' * 90000000 }}",
+        "{% for a in payload.list %}{{ payload.text }}{% endfor %}",
+        "{% for a in payload.list %}{{ payload }}{% endfor %}",
+        "{% for a in payload.list %}{{ payload|string|length }}{% endfor %}",
+        "{% for a in payload.list %}{{ payload|tojson|length }}{% endfor %}",
+        "{% for a in payload.list %}{{ 1 in payload.list }}{% endfor %}",
+        "{% for a in payload.list %}{{ payload == payload.list or payload.list|sort|first }}{% endfor %}",
+        "{% set n = namespace() %}{% set n.n = n %}{{ n }}",
+        "{% set a = [1] %}" + "{% set a = [a, a] %}" * 40 + "{{ a }}",
+        "{% set a = [1] %}" + "{% set a = a, a %}" * 40 + "{{ a }}",
+        "{% set a = [1] %}" + "{% set a = a + a %}" * 40 + "{{ 2 in a }}",
+        "{% set a = 'ab' %}" + "{% set a = a ~ a %}" * 40,
+    ],
+    ids=range(13),
+)
+def test_heavy_work_is_not_done_in_the_service(source):
+    with pytest.raises(template.NeedsMoreFuel):
+        template.run(source, event({"list": [0] * 5000, "text": "é" * 5000}), template.QUICK_FUEL)
+
+
+def test_an_everyday_template_needs_no_process():
+    source = """{% set icons = {"firing": ":fire:"} %}{% for a in payload.alerts if a.status in ["firing"] %}
+    {{ icons[a.status] }} {{ a.labels.get("name", a.status)|truncate(9) }} {{ (a.load * 100)|round }}%{% endfor %}"""
+    alerts = [{"status": "firing", "labels": {}, "load": 0.5}] * 100
+    assert template.run(source, event({"alerts": alerts}), template.QUICK_FUEL).status == "done"
+
+
+@pytest.mark.parametrize("depth", [100, 800, 100_000])
+@pytest.mark.parametrize("source", ["{{ payload }}", "{{ payload|tojson }}", "{{ payload == payload[0] }}"])
+def test_a_deeply_nested_event_ends_in_an_outcome(source, depth):
+    assert render(source, b"[" * depth + b"]" * depth).status in ("done", "failed")
+
+
+def test_half_a_surrogate_pair_is_replaced():
+    assert render("{{ payload.a }} {{ payload|list|last }}", {"a": "\ud800", "\udc00": 1}).prose.text == "\ufffd \ufffd"
