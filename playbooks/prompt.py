@@ -2,14 +2,17 @@
 
 import json
 from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
-from anyio import to_process
-
+from playbooks import worker
 from playbooks.event_fields import shortened_json
-from playbooks.work import Work
+from playbooks.limits import EVENT_SECONDS
+from playbooks.work import Ends, Work
 from store import events, journal
+from store.events import Event
 from store.queue import SMALL_EVENT_BYTES
+from store.runs import Outcome
 
 _LONGEST_EVENT = 60_000
 _LONGEST_LAST_RESULT = 10_000
@@ -49,12 +52,19 @@ async def opening(work: Work) -> str:
         )
     if run.event_id:
         event = await work.database.read(events.get, run.event_id)
-        if len(event.body) <= SMALL_EVENT_BYTES:
-            text, shortened = shortened_json(event, _LONGEST_EVENT)
-        else:
-            text, shortened = await to_process.run_sync(shortened_json, event, _LONGEST_EVENT, cancellable=True)
+        text, shortened = await _shortened(event)
         parts.append(_untrusted("event", "The event that started this run", text, shortened))
     return "\n\n".join(parts)
+
+
+async def _shortened(event: Event) -> tuple[str, bool]:
+    shorten = partial(shortened_json, event, _LONGEST_EVENT)
+    if len(event.body) <= SMALL_EVENT_BYTES:
+        return shorten()
+    try:
+        return await worker.run(shorten, input_bytes=len(event.body), seconds=EVENT_SECONDS)
+    except worker.TooHeavy as error:
+        raise Ends(Outcome("failed", reason=f"Reading its event {error}.")) from None
 
 
 def _untrusted(tag: str, what: str, json_text: str, shortened: bool) -> str:

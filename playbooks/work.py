@@ -48,7 +48,7 @@ class Work:
     ) -> None:
         self.database, self.outbound, self.run, self.definition = database, outbound, run, definition
         self.hosts = hosts_of(definition)
-        self.tokens = run.tokens
+        self.tokens = 0
         self.warnings: list[str] = []
         self._lease = lease
         self._recorded = deque(recorded)
@@ -73,6 +73,7 @@ class Work:
     ) -> Any:
         """For a step that is harmless to repeat if a crash comes before it is recorded."""
         if recorded := self._next(kind):
+            self.tokens += tokens(recorded.result)
             return recorded.result
         step = self._new(kind, summary)
         step.result = await do() if do else None

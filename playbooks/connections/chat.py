@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from inspect import cleandoc
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 
 from playbooks.connections.models import ModelAccount, ModelFailed
+from store.prose import well_formed
 
 if TYPE_CHECKING:
     from pydantic_ai.models.anthropic import AnthropicModel
@@ -67,9 +69,11 @@ class Conversation:
         """The model's next turn, in a form for the journal. It joins the conversation through `hear`."""
         try:
             response = await model_request(self._chat.model, self._messages, model_request_parameters=self._parameters)
-        except exceptions.AgentRunError as error:
+        except Exception as error:  # an answer that is not in the protocol can raise anything
             raise self._failure(error) from None
-        turn = ModelMessagesTypeAdapter.dump_python([response], mode="json")
+        # Half a surrogate pair could be neither stored nor sent back.
+        dumped = json.dumps(ModelMessagesTypeAdapter.dump_python([response], mode="json"), ensure_ascii=False)
+        turn = json.loads(well_formed(dumped))
         return {"turn": turn, "tokens": response.usage.input_tokens + response.usage.output_tokens}
 
     def hear(self, recorded: dict[str, Any]) -> Reply:
@@ -80,25 +84,31 @@ class Conversation:
         return Reply(response.text or "", calls, response.finish_reason)
 
     def answer(self, results: Iterable[tuple[Call, Any]]) -> None:
-        parts = [ToolReturnPart(call.tool, json.dumps(value, ensure_ascii=False), call.id) for call, value in results]
+        parts = [ToolReturnPart(call.tool, _as_json(value), call.id) for call, value in results]
         self._messages.append(ModelRequest(parts, instructions=self._instructions))
 
-    def _failure(self, error: exceptions.AgentRunError) -> ModelFailed:
+    def _failure(self, error: Exception) -> ModelFailed:
         account = self._chat.account
         body = getattr(error, "body", None)
         body = body.get("error", body) if isinstance(body, dict) else body
-        said = str((body.get("message") if isinstance(body, dict) else body) or error.message)
+        said = str((body.get("message") if isinstance(body, dict) else body) or getattr(error, "message", repr(error)))
         said = (said.replace(account.key, "[key]") if account.key else said)[:400].rstrip(".")
         status = getattr(error, "status_code", None)
         what = f"answered {status}" if status else "gave no usable answer"
         hint = " Ask the operator to check its key." if isinstance(error, exceptions.ModelAuthenticationError) else ""
+        passing = isinstance(error, _PASSING) or status in (408, 429) or (status or 0) >= 500
         return ModelFailed(
-            f"The model {account} {what}: {said}.{hint}",
-            passing=isinstance(error, _PASSING) or status in (408, 429) or (status or 0) >= 500,
+            f"The model {account} {what}: {well_formed(said)}.{hint}",
+            passing=passing and not isinstance(error, exceptions.ModelQuotaExceededError),  # a 429 too, but it lasts
             retry_after=getattr(error, "retry_after", None),
         )
 
 
+def _as_json(value: Any) -> str:
+    return well_formed(json.dumps(value, ensure_ascii=False))
+
+
+@cache
 def _offered(name: str, tool: type[BaseModel]) -> ToolDefinition:
     schema = tool.model_json_schema(schema_generator=GenerateToolJsonSchema)
     schema = {key: value for key, value in schema.items() if key not in ("title", "description")}

@@ -1,6 +1,7 @@
 """Which model to use. Its library takes seconds and 80 MB to import, so that waits for the first run that needs it."""
 
 import asyncio
+import gc
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -43,6 +44,13 @@ class Model:
             await self._chat.close()
 
     def _load(self) -> "Chat":
-        from playbooks.connections.chat import Chat
+        # The import makes so many objects that each collection would stop every thread for tenths of a second.
+        # They last as long as the process, so later collections can pass them over too.
+        gc.disable()
+        try:
+            from playbooks.connections.chat import Chat
 
-        return Chat(self.account)
+            return Chat(self.account)
+        finally:
+            gc.freeze()
+            gc.enable()

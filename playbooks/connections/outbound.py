@@ -37,6 +37,14 @@ class Refused(Exception):
     """A rule forbade the request. The message tells the routine's owner which."""
 
 
+class TooLarge(Refused):
+    """The request was made and answered, with `status`, but the answer is past the limit."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 class Unreachable(Exception):
     """No whole answer came. `maybe_sent` is False only when the request certainly never left."""
 
@@ -66,7 +74,7 @@ class Outbound:
     def __init__(self, private_hosts: PrivateHosts, *, max_bytes: int, seconds: float) -> None:
         self._private_hosts = private_hosts
         self._max_bytes = max_bytes
-        self._seconds = seconds
+        self.seconds = seconds
         tracing = aiohttp.TraceConfig()
         tracing.on_request_headers_sent.append(_note_sent)
         self._session = aiohttp.ClientSession(
@@ -99,10 +107,10 @@ class Outbound:
         _check_headers(headers or {})
         progress = _Progress(self._permitted(url, hosts))
         try:
-            async with asyncio.timeout(self._seconds):
+            async with asyncio.timeout(self.seconds):
                 return await self._exchange(method.upper(), progress, hosts, body, headers)
         except TimeoutError as error:
-            message = f"{progress.url.raw_host} did not answer in full within {self._seconds:g} seconds."
+            message = f"{progress.url.raw_host} did not answer in full within {self.seconds:g} seconds."
             raise Unreachable(message, progress.sent) from error
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise Unreachable(_explain(error, progress.url), progress.sent) from error
@@ -162,9 +170,8 @@ class Outbound:
             content += chunk
             if len(content) > self._max_bytes:
                 response.close()
-                raise Refused(
-                    f"The answer from {response.url.raw_host} is over the limit of {self._max_bytes:,} bytes a page."
-                )
+                limit = f"the limit of {self._max_bytes:,} bytes a page"
+                raise TooLarge(f"The answer from {response.url.raw_host} is over {limit}.", response.status)
         return bytes(content)
 
 

@@ -2,13 +2,14 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Any, Literal, Self
 
-from anyio import to_process
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from playbooks.connections.outbound import Page, Refused, Unreachable
-from playbooks.connections.pages import readable
+from playbooks import worker
+from playbooks.connections.outbound import Page, Refused, TooLarge, Unreachable
+from playbooks.connections.pages import HTML_TYPES, excerpt
 from playbooks.limits import KB
 from playbooks.tools.tool import Tool
 from playbooks.work import Ends, Work
@@ -40,6 +41,15 @@ class Fetch(Tool):
     body: _Body = None
     headers: dict[str, str] | None = None
 
+    @model_validator(mode="after")
+    def _label_body(self) -> Self:
+        """Before anyone is asked, so that they see the header too. Servers ignore JSON that is not labelled."""
+        headers = self.headers or {}
+        if self.body and self.method not in _READS and "content-type" not in map(str.lower, headers):
+            is_json = self.body.lstrip().startswith(("{", "["))
+            self.headers = {**headers, "Content-Type": "application/json" if is_json else "text/plain; charset=utf-8"}
+        return self
+
     async def use(self, work: Work) -> dict[str, Any]:
         call = f"{self.method} {self.url}"
         answer: dict[str, Any]
@@ -48,7 +58,8 @@ class Fetch(Tool):
         else:
             answer = await work.once("tool", f"check: {call}", lambda: self._check(work)) or await self._write(work)
         if "error" in answer:
-            work.warn(f"{call[:200]} did not go through. {answer['error']}")
+            what = "was answered, but that could not be read" if "status" in answer else "did not go through"
+            work.warn(f"{call[:200]} {what}. {answer['error']}")
         return answer
 
     async def _check(self, work: Work) -> dict[str, Any]:
@@ -84,6 +95,8 @@ class Fetch(Tool):
         body = None if self.body is None or self.method in _READS else self.body.encode()
         try:
             page = await work.outbound.request(self.method, self.url, work.hosts, body=body, headers=self.headers)
+        except TooLarge as refusal:
+            return {"status": refusal.status, "error": str(refusal)}
         except Refused as refusal:
             return {"error": str(refusal)}
         except Unreachable as failure:
@@ -91,15 +104,15 @@ class Fetch(Tool):
                 reason = f"{failure} The request may have arrived, so it was not sent again. Check that by hand."
                 raise Ends(Outcome("failed", reason=reason)) from None
             return {"error": str(failure)}
-        return {"status": page.status, "text": await _text_of(page)}
+        try:
+            return {"status": page.status, "text": await _text_of(page, work.outbound.seconds)}
+        except worker.TooHeavy as error:
+            return {"status": page.status, "error": f"Reading the page {error}."}
 
 
-async def _text_of(page: Page) -> str:
-    arguments = (page.body, page.content_type, page.charset, page.url)
-    if len(page.body) <= _SMALL_PAGE_BYTES:
-        text = readable(*arguments)
-    else:
-        text = await to_process.run_sync(readable, *arguments, cancellable=True)
-    if len(text) > _LONGEST_TEXT:
-        return f"{text[:_LONGEST_TEXT]}\n[Shortened: {len(text) - _LONGEST_TEXT} more characters were left out.]"
-    return text
+async def _text_of(page: Page, seconds: float) -> str:
+    read = partial(excerpt, page.body, page.content_type, page.charset, page.url, _LONGEST_TEXT)
+    # A few kilobytes of misnested HTML can parse into millions of elements, so no size of it is safe here.
+    if page.content_type not in HTML_TYPES and len(page.body) <= _SMALL_PAGE_BYTES:
+        return read()
+    return await worker.run(read, input_bytes=len(page.body), seconds=seconds)
