@@ -94,5 +94,5 @@ def entry(block_id: str, label: str, element: Json, hint: str | None = None, **f
 
 
 def modal(callback: str, title: str, submit: str, metadata: str, blocks: list[Json]) -> Json:
-    words = {"title": plain(title, 24), "submit": plain(submit, 24), "close": plain("Close")}
+    words = {"title": plain(title, 24), "submit": plain(submit, 24), "close": plain("Cancel")}
     return {"type": "modal", "callback_id": callback, "private_metadata": metadata, **words, "blocks": blocks}

@@ -42,13 +42,17 @@ def card(routine: Shown) -> Screen:
 def listing(routines: list[Shown], following: int | None) -> list[Json]:
     rows = [
         section(
-            f"{bold(routine.definition.name)}  `{routine.handle}`   {_state(routine)}\n"
-            f"{shown(routine.when, 200)}  ·  {_last_run(routine)}",
+            f"{_named(routine)}   {_state(routine)}\n{shown(routine.when, 200)}  ·  {_last_run(routine)}",
             button("Show", "show", routine.routine.id),
         )
         for routine in routines
     ]
     return [*rows, *actions([button("More", "list", following) if following else None], IN_PLACE)]
+
+
+def _named(routine: Shown) -> str:
+    name = routine.definition.name
+    return bold(name) if name.lower() == routine.handle else f"{bold(name)}  `{routine.handle}`"
 
 
 def _state(routine: Shown) -> str:

@@ -13,7 +13,7 @@ from bot.actions import fields, finding, ledger, running, saving, switching
 from bot.actions.desk import Desk, NotFound, Refusal
 from bot.actions.preview import preview
 from bot.web.answers import error, rfc3339
-from bot.web.shapes import READ_ONLY, routine_json, run_json
+from bot.web.shapes import READ_ONLY, routine_json, run_json, without_echoes
 from triggers.webhooks import bears
 
 _LARGEST_ID = 2**63 - 1
@@ -77,7 +77,8 @@ class Api:
         return routine_json(await finding.show(self._desk, None, request.match_info["handle"]))
 
     async def _replace(self, request: web.Request) -> dict[str, Any]:
-        plan = await saving.prepare(self._desk, None, await _definition(request), request.match_info["handle"])
+        routine, current = await finding.find(self._desk, None, request.match_info["handle"])
+        plan = await saving.prepare(self._desk, None, without_echoes(await _definition(request), current), routine.id)
         shown = await saving.commit(self._desk, plan)
         # An edit that adds the webhook is the only chance to learn the secret that was made for it.
         first_secret = {"webhook_secret": shown.secret} if plan.replaces and not plan.replaces.secret else {}

@@ -6,6 +6,7 @@ from bot.actions.finding import Shown
 from bot.actions.ledger import Entry
 from bot.web.answers import rfc3339
 from playbooks.work import hosts_of
+from store.definition import Definition
 
 READ_ONLY = frozenset(
     (
@@ -38,6 +39,14 @@ def routine_json(shown: Shown) -> dict[str, Any]:
         "reaches": hosts_of(definition),
         "webhook_url": shown.webhook_url,
     }
+
+
+def without_echoes(given: dict[str, Any], current: Definition) -> dict[str, Any]:
+    """A default that GET filled in goes on following the playbook or the trigger when it is sent back."""
+    derived = {"description": current.summary} if current.description is None else {}
+    if current.overlap is None and ("schedule" in given) == bool(current.schedule):
+        derived["overlap"] = current.overlap_rule
+    return {name: value for name, value in given.items() if name not in derived or derived[name] != value}
 
 
 def run_json(entry: Entry) -> dict[str, Any]:

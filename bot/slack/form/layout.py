@@ -7,7 +7,7 @@ from bot.actions.preview import preview
 from bot.slack.api import Json
 from bot.slack.blocks import actions, button, entry, option, plain, section, shown
 from bot.slack.form.inputs import Values, text_input
-from bot.slack.form.values import Fields, playbook_text, schedule_of
+from bot.slack.form.values import Fields, playbook_text, schedule_of, unpicked
 from bot.slack.wording import coming_runs
 from playbooks.access import Group
 from triggers.timetable.names import WEEKDAY_NAMES, ordinal
@@ -39,6 +39,7 @@ _MOST_OPTIONS = 100
 def form_blocks(values: Values, base: Fields, now: float, groups: Sequence[Group] | None) -> list[Json]:
     """With `groups`, which only they need, the further options are shown too."""
     playbook, more = playbook_text(base), groups is not None
+    approvers = base.get("approval", {}).get("approvers", [])
     too_long = section("*Playbook*\nIt is too long for a Slack form, and stays as it is. The API can change it.")
     return [
         entry("name", "Name", text_input(values["name"] and values["name"][:80], "Monday report", max_length=80)),
@@ -50,16 +51,19 @@ def form_blocks(values: Values, base: Fields, now: float, groups: Sequence[Group
             if playbook.fits
             else [too_long]
         ),
-        entry("deliver", "Deliver to", _places(values["deliver"]), "If empty, where it was made.", optional=True),
-        entry(
-            "approvers",
-            "Approved by",
-            _people(values["approvers"]),
-            "If empty, results go straight out.",
-            optional=True,
+        _picker(
+            "deliver", "Deliver to", _places(values["deliver"]), "If empty, where it was made.", base.get("deliver", [])
+        ),
+        _picker(
+            "approvers", "Approved by", _people(values["approvers"]), "If empty, results go straight out.", approvers
         ),
         *(_more(values, groups) if groups is not None else actions([button("More options", "more")])),
     ]
+
+
+def _picker(key: str, label: str, element: Json, hint: str, typed: list[str]) -> Json:
+    lost = unpicked(typed)
+    return entry(key, label, element, f"Pick what you meant by: {' '.join(lost)}" if lost else hint, optional=not lost)
 
 
 def _schedule(values: Values, base: Fields, now: float) -> list[Json]:
@@ -93,7 +97,7 @@ def _read_back(values: Values, base: Fields, now: float) -> str:
         read = preview(schedule_of(values, base), values["timezone"] or "", now)
     except Refusal as refusal:
         return f":warning: {shown(str(refusal))}"
-    return f":clock3: *{shown(read.words)}*\nNext: {'  ·  '.join(coming_runs(read.coming, read.zone))}"
+    return "\n".join([f":clock3: *{shown(read.words)}*", "Next:", *coming_runs(read.coming, read.zone)])
 
 
 def _more(values: Values, groups: Sequence[Group]) -> list[Json]:

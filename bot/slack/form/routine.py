@@ -56,7 +56,7 @@ async def open_new(visit: Visit, draft: str | None = None) -> None:
     values = values_of(base)
     if not draft:
         values["trigger"] = "schedule"
-    elif "approval" in base and not values["approvers"]:
+    elif values["approver_groups"]:
         origin = replace(origin, more=True)
     await visit.open_form(await _view(visit, origin, values, base))
 

@@ -50,7 +50,7 @@ def fields_of(values: Values, base: Fields) -> dict[str, Any]:
         "webhook": base.get("webhook", {}) if values["trigger"] == "webhook" else None,
         "deliver": values["deliver"],
         "approval": _approval(values, base),
-        "notify": [*values["notify"], *filter(is_group, base.get("notify", []))],
+        "notify": _in_order([*values["notify"], *filter(is_group, base.get("notify", []))], base.get("notify", [])),
         "editors": values["editors"],
         "hosts": [] if hosts == ["none"] else hosts or None,
         "caps": {**base.get("caps", {}), "tokens": values["tokens"] or DEFAULT_TOKEN_CAP},
@@ -73,8 +73,16 @@ def schedule_of(values: Values, base: Fields) -> str:
     return _cadence(values).text
 
 
-def _ids(references: list[str]) -> list[str]:
+def unpicked(references: list[str]) -> list[str]:
     """A picker can show only what has an ID. A name that was typed must be picked again."""
+    return [each for each in references if not _ID.fullmatch(each)]
+
+
+def _in_order(chosen: list[str], before: list[str]) -> list[str]:
+    return before if set(chosen) == set(before) else chosen
+
+
+def _ids(references: list[str]) -> list[str]:
     return [found[1] for found in map(_ID.fullmatch, references) if found]
 
 
@@ -114,7 +122,9 @@ def _cadence(values: Values) -> Cadence:
 
 def _approval(values: Values, base: Fields) -> dict[str, Any] | None:
     """Any sign that the person wants a gate makes one, for the owner to approve unless they name others."""
-    approvers = [*values["approvers"], *values["approver_groups"]]
+    approvers = _in_order(
+        [*values["approvers"], *values["approver_groups"]], base.get("approval", {}).get("approvers", [])
+    )
     if not approvers and not values["approval_channel"]:
         return None
     implied = approvers == [base.get("owner")] and "approval" in base and not base["approval"].get("approvers")
