@@ -28,10 +28,7 @@ async def test_a_delivery_id_is_remembered_for_four_days_from_its_first_use(rig)
 
 async def test_equal_bodies_with_no_id_are_two_events(rig):
     routine = await rig.create(webhook={})
-    assert (
-        await verdicts(rig.hook(routine), rig.hook(routine), rig.hook(routine, ""), rig.hook(routine, ""))
-        == ["ran"] * 4
-    )
+    assert await verdicts(*(rig.hook(routine, blank) for blank in (None, None, "", ""))) == ["ran"] * 4
 
 
 async def test_a_paused_routine_keeps_its_events_and_runs_only_when_asked(rig):
@@ -43,9 +40,8 @@ async def test_a_paused_routine_keeps_its_events_and_runs_only_when_asked(rig):
 
 async def test_a_full_routine_stores_nothing_so_the_retry_runs(rig):
     routine = await rig.create(webhook={})
-    assert await verdicts(*(rig.hook(routine, name, most_queued=2) for name in "abca")) == [
-        *("ran", "ran", "full", "duplicate")
-    ]
+    burst = [rig.hook(routine, name, most_queued=2) for name in "abca"]
+    assert await verdicts(*burst) == ["ran", "ran", "full", "duplicate"]
     assert await rig.count(tables.events) == 3
     await rig.finish((await rig.queued(routine))[0])
     assert await verdicts(rig.hook(routine, "c", most_queued=2)) == ["ran"]
