@@ -101,11 +101,6 @@ def get(tx: Tx, message_id: int) -> Message | None:
     return Message(*row) if row else None
 
 
-def copies_of(tx: Tx, approval_id: int) -> list[Message]:
-    found = tx.run(_MESSAGES.where(outbox.c.approval_id == approval_id, outbox.c.state != "expanded"))
-    return [Message(*row) for row in found]
-
-
 def deliveries(tx: Tx, run_ids: Collection[int]) -> list[Delivery]:
     query = select_record(outbox, Delivery).where(outbox.c.run_id.in_(run_ids), outbox.c.kind == "result")
     return [Delivery(*row) for row in tx.run(query.order_by(outbox.c.id))]

@@ -60,7 +60,7 @@ async def approve_edited(desk: Desk, person: Person, approval_id: int, text: str
         raise Refusal("Only a result can be edited.")
     if not text.strip():
         raise Refusal("The result is empty. To send nothing, reject it.")
-    if len(text.encode()) > desk.limits.result_bytes:
+    if len(text.encode(errors="replace")) > desk.limits.result_bytes:
         raise Refusal(f"The result is past the limit of {size_in_words(desk.limits.result_bytes)}.")
     held: Prose = approval.subject.prose
     if text.strip() == held.text.strip():

@@ -9,6 +9,7 @@ from bot.actions.finding import Shown
 from bot.slack import wording
 from bot.slack.api import Json
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, facts, fenced, plain, section, shown
+from bot.slack.typed import with_names
 from bot.slack.wording import bold, mention, mentions, moment
 from playbooks.work import hosts_of
 
@@ -18,12 +19,12 @@ _PAYLOAD_FIELD = re.compile(r"\bpayload((?:\.\w+){1,6})(?![\w(])")
 
 def card(routine: Shown) -> Screen:
     definition, stored = routine.definition, routine.routine
-    state = _state(routine)
+    state, summary = _state(routine), with_names(definition.summary).replace("**", "*")
     if not stored.active:
         state += "\n" + shown(stored.paused_reason or "It is new, so nothing starts it until you resume it.", 1500)
     blocks = [
         section(f"{bold(definition.name)}   {state}"),
-        section(f"*WHEN*  {shown(routine.when, 600)}\n*DO*  {shown(definition.summary, 600)}"),
+        section(f"*WHEN*  {shown(routine.when, 600)}\n*DO*  {shown(summary, 600)}"),
         facts(_facts(routine)),
         *_webhook(routine),
         *(section(f":warning: {shown(warning)}") for warning in routine.warnings[:10]),

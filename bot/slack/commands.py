@@ -11,7 +11,7 @@ from bot.slack.api import Json
 from bot.slack.blocks import Screen, actions, button, context, fenced, section, shown
 from bot.slack.form import routine as form
 from bot.slack.one_line import WHEN_FORMS, read_line
-from bot.slack.typed import decoded, straightened
+from bot.slack.typed import decoded, straightened, with_names
 from bot.slack.visit import Visit
 from bot.slack.wording import first_commands
 from playbooks.access import DirectoryDown
@@ -51,7 +51,7 @@ async def _do(visit: Visit, verb: str, name: str) -> Screen | None:
         return await replies.overview(visit)
     if verb not in _VERBS:
         advice = did_you_mean(verb, _VERBS) or f" It takes {', '.join(_VERBS)}."
-        raise Refusal(f"`{visit.command}` has no “{decoded(verb[:100], names=True)}”.{advice}")
+        raise Refusal(f"`{visit.command}` has no “{with_names(decoded(verb[:100]))}”.{advice}")
     if verb == "help":
         return await replies.help_screen(visit)
     if verb == "new":
@@ -104,6 +104,6 @@ def _form_button(visit: Visit, verb: str) -> Json | None:
 
 def _mistake(visit: Visit, cause: str, typed: str, example: str, offer: Json | None = None) -> Screen:
     text = f":warning: {shown(cause)}"
-    as_typed = f"{visit.command} {decoded(typed[:5000], names=True)}"
+    as_typed = f"{visit.command} {with_names(decoded(typed[:5000]))}"
     blocks = [section(text), section(f"You typed:\n{fenced(as_typed, 2900)}"), context(f"This works: `{example}`")]
     return Screen(text, blocks + actions([offer]))

@@ -6,6 +6,7 @@ from bot.slack.api import Json
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, facts, fenced, note, section, shown
 from bot.slack.requests import standing
 from bot.slack.splitting import split_plain
+from bot.slack.typed import with_names
 from bot.slack.wording import bold, counted, mention, moment
 from store.outbox import Delivery
 from store.runs import Run
@@ -31,7 +32,7 @@ def history(entries: list[Entry], of: int | None, following: int | None, title: 
 
 def details(entry: Entry) -> Screen:
     run = entry.run
-    took = f"{run.finished_at - run.started_at:,.1f} s" if run.finished_at and run.started_at else None
+    worked = f"worked for {run.worked:,.1f} s" if run.worked else None
     blocks = [
         section(_headline(entry) + (f"\n{shown(run.reason)}" if run.reason else "")),
         facts(
@@ -47,7 +48,7 @@ def details(entry: Entry) -> Screen:
         *_part("Deliveries", [_delivery(delivery) for delivery in entry.deliveries]),
         *_part("Steps", _steps(entry)),
         *_result(entry.result),
-        context(f"version {run.version}", took and f"took {took}", run.node and f"on {shown(run.node)}"),
+        context(f"version {run.version}", worked, run.node and f"on {shown(run.node)}"),
     ]
     failed = [delivery for delivery in entry.deliveries if delivery.state == "failed" and entry.may_change]
     buttons = [
@@ -91,7 +92,9 @@ def _result(result: str | None) -> list[Json]:
     if not result:
         return []
     pieces = split_plain(result[: _RESULT_PIECES * _PIECE_CHARACTERS], _PIECE_CHARACTERS)[:_RESULT_PIECES]
-    blocks = [section(("" if index else "*Result*\n") + fenced(piece, 2900)) for index, piece in enumerate(pieces)]
+    blocks = [
+        section(("" if index else "*Result*\n") + fenced(with_names(piece), 2900)) for index, piece in enumerate(pieces)
+    ]
     if left := len(result) - sum(map(len, pieces)):
         blocks.append(context(f"{counted(left, 'more character')} are in the delivered result, and in the API."))
     return blocks

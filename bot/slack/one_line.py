@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.actions.desk import Refusal
-from bot.slack.typed import TOKEN, decoded, straightened, straightened_tags
+from bot.slack.typed import TOKEN, decoded, straightened, straightened_tags, without_labels
 
 # The colon that ends the options is not in a token, a quotation or a time such as 9:30 or "at :15".
 _COLON = re.compile(rf"""{TOKEN.pattern}|["“][^"“”\n]{{0,300}}["”]|(?<=[\d\s]):[0-5]\d(?!\d)|://|(?P<colon>[:：])""")
@@ -39,7 +39,9 @@ def read_line(text: str, me: str, here: str) -> Line:
         if len(options) > _LONGEST_OPTIONS:
             raise Refusal(f"A colon must come before the playbook, within the first {_LONGEST_OPTIONS:,} characters.")
         try:
-            _read_options(line.fields, " ".join(straightened(decoded(options)).split()), {"me": me, "here": here})
+            _read_options(
+                line.fields, " ".join(straightened(without_labels(decoded(options))).split()), {"me": me, "here": here}
+            )
         finally:
             if not colon:  # it explains whatever else looks wrong
                 raise Refusal("The playbook is missing. Put a colon after the options, and then the playbook.")

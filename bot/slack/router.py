@@ -12,7 +12,7 @@ from bot.slack.api import Json, SlackApi, SlackError
 from bot.slack.blocks import IN_PLACE, Screen, fenced, note, shown
 from bot.slack.directory import SlackDirectory
 from bot.slack.form import decision, routine
-from bot.slack.typed import decoded
+from bot.slack.typed import decoded, with_names
 from bot.slack.visit import Visit
 from playbooks.access import DirectoryDown, Person
 from store.batcher import Unavailable
@@ -70,7 +70,7 @@ class Router:
             visit = await self._visit(body["user_id"], body["channel_id"], body["trigger_id"])
             return await commands.command(visit, text)
         except Exception as error:
-            typed = f"{self._command} {decoded(text[:5000], names=True)}"
+            typed = f"{self._command} {with_names(decoded(text[:5000]))}"
             return note(f":warning: {shown(_cause(error), 500)} You typed:\n{fenced(typed, 2400)}")
 
     async def _answer_click(self, body: Json) -> None:

@@ -4,23 +4,20 @@ import re
 
 TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 _TOKEN_OR_ENTITY = re.compile(rf"{TOKEN.pattern}|&(amp|lt|gt);")
+_LABELLED = re.compile(r"<([@#!][^<>|]{1,50})\|([^<>]{1,100})>")
 _TAG = re.compile(r"\{[{%].*?(?:[}%]\}|\Z)", re.DOTALL)
 _ENTITY = re.compile("&(amp|lt|gt);")
 _CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
 _STRAIGHT = str.maketrans("“”„«»‘’\u00a0\u202f", '"""""\'\'  ', "\u200b\ufeff")
 
 
-def decoded(text: str, *, names: bool = False) -> str:
-    """Links go back to how they were typed. Mentions stay tokens, or with `names` become the names in them."""
+def decoded(text: str) -> str:
+    """Links go back to how they were typed. Mentions stay tokens."""
 
     def decode(found: re.Match[str]) -> str:
         if found[3]:
             return _CHARACTERS[found[3]]
         target, label = _unescaped(found[1]), _unescaped(found[2] or "")
-        if target.startswith(("@", "#", "!")):
-            if names and label:
-                return ("#" if target[0] == "#" else "@") + label.removeprefix("@")
-            return f"<{target}>"
         if ":" not in target:
             return _unescaped(found[0])
         # Slack links anything that looks like an address, such as payload.name, and keeps it as the label.
@@ -29,6 +26,15 @@ def decoded(text: str, *, names: bool = False) -> str:
         return f"[{label}]({target})"
 
     return _TOKEN_OR_ENTITY.sub(decode, text)
+
+
+def with_names(text: str) -> str:
+    """For showing decoded text: a mention that carries its name becomes that name."""
+    return _LABELLED.sub(lambda found: ("#" if found[1][0] == "#" else "@") + found[2].removeprefix("@"), text)
+
+
+def without_labels(text: str) -> str:
+    return _LABELLED.sub(r"<\1>", text)
 
 
 def straightened(text: str) -> str:

@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 
 import pytest
 
@@ -117,6 +118,7 @@ async def test_lists_page(bot):
     assert (await bot.press(first, "Older")).buttons == ["Details"] * 8
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl on PATH")
 async def test_the_cards_curl_line_works(bot):
     card = await bot.type("/routine new alerts on webhook to #ops: say {{ payload.host.name }} is down")
     await bot.press(card, "Resume")

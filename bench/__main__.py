@@ -1,0 +1,15 @@
+"""`python -m bench [NAME…]` runs the named benchmarks, or all of them."""
+
+import sys
+
+import uvloop
+
+from bench import size
+
+BENCHMARKS = {"size": size.measure}
+
+for name in sys.argv[1:] or BENCHMARKS:
+    if name not in BENCHMARKS:
+        sys.exit(f"There is no benchmark called {name}. There are: {', '.join(BENCHMARKS)}")
+    print(f"\n## {name}\n", flush=True)
+    uvloop.run(BENCHMARKS[name]())

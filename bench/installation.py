@@ -1,0 +1,103 @@
+"""A service in a process of its own, with a local workspace in this one as its Slack."""
+
+import asyncio
+import statistics
+import tempfile
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+import aiohttp
+import psutil
+
+from bot.local.cast import BOT, OLIVE
+from bot.local.directory import Channel
+from tests.service.process import serving
+from tests.service.rig import API_TOKEN, Slack, Users
+
+
+class Installation(Users):
+    def __init__(self, slack: Slack, folder: str, http: aiohttp.ClientSession, settings: dict[str, str]) -> None:
+        super().__init__(slack)
+        self._folder, self._http, self._settings = folder, http, settings
+        self._running = AsyncExitStack()
+        slack.workspace.pacing.burst = 1_000_000
+
+    async def start(self) -> float:
+        """Start or restart it, and return the seconds until it was ready."""
+        await self.stop()
+        started = time.perf_counter()
+        service = serving(self._folder, watchbill_api_token=API_TOKEN, **self.slack.settings, **self._settings)
+        process, self.url = await self._running.enter_async_context(service)
+        self.process = psutil.Process(process.pid)
+        self.workspace.connect(self.slack.url, f"{self.url}/slack/events")
+        return time.perf_counter() - started
+
+    async def stop(self) -> None:
+        await self._running.aclose()
+
+    async def request(self, method: str, path: str, body: Any = None, token: str = API_TOKEN) -> tuple[int, Any]:
+        headers = {"Authorization": f"Bearer {token}"}
+        async with self._http.request(method, self.url + path, json=body, headers=headers) as answer:
+            return answer.status, await answer.json()
+
+    def new_channel(self) -> str:
+        channel = f"CBENCH{len(self.workspace.channels):05}"
+        self.workspace.channels[channel] = Channel(channel, channel.lower(), {OLIVE, BOT})
+        return channel
+
+    def next_post(self) -> Awaitable[float]:
+        """When the bot's next message reaches Slack."""
+        arrival: asyncio.Future[float] = asyncio.get_running_loop().create_future()
+
+        async def note(request: Any, handler: Any) -> Any:
+            arrival.set_result(time.perf_counter())
+            return await handler(request)
+
+        self.slack.faults["chat.postMessage"].append(note)
+        return arrival
+
+
+@asynccontextmanager
+async def installation(**settings: str) -> AsyncIterator[Installation]:
+    with tempfile.TemporaryDirectory() as folder:
+        async with Slack() as slack, aiohttp.ClientSession() as http:
+            made = Installation(slack, folder, http, settings)
+            try:
+                await made.start()
+                yield made
+            finally:
+                await made.stop()
+
+
+async def many_at_once(make: Callable[[int], Awaitable[object]], numbers: Iterable[int]) -> None:
+    remaining = iter(numbers)
+
+    async def work() -> None:
+        for number in remaining:
+            await make(number)
+
+    await asyncio.gather(*(work() for _ in range(32)))
+
+
+def timed(do: Callable[[Installation, int], Awaitable[object]]) -> Callable[[Installation, int], Awaitable[float]]:
+    async def seconds(bot: Installation, turn: int) -> float:
+        started = time.perf_counter()
+        await do(bot, turn)
+        return time.perf_counter() - started
+
+    return seconds
+
+
+async def compare(
+    name: str, seconds: Callable[[Installation, int], Awaitable[float]], bots: Sequence[Installation], turns: int = 60
+) -> None:
+    """Print a row of medians. The installations take turns, so that noise falls on both."""
+    samples: list[list[float]] = [[] for _ in bots]
+    for turn in range(turns):
+        for bot, taken in zip(bots, samples, strict=True):
+            taken.append(await seconds(bot, turn))
+            await asyncio.sleep(0.01)
+    small, large = (statistics.median(taken) * 1000 for taken in samples)
+    print(f"| {name} | {small:,.1f} ms | {large:,.1f} ms | {large / small:.2f} |", flush=True)
