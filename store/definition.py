@@ -1,24 +1,33 @@
 """What a routine is. One definition serves the form, the one-line command and the API."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from store.durations import seconds, written
+from store.places import in_slack
 from store.prose import encodable
 
 Kind = Literal["markdown", "template"]
 Overlap = Literal["skip", "queue", "parallel"]
-Trigger = Literal["schedule", "webhook", "manual"]
+Trigger = Literal["schedule", "webhook", "channel", "condition", "manual"]
+SenderName = Literal[
+    "token", "github", "gitlab", "stripe", "linear", "jira", "sentry", "pagerduty", "grafana", "alertmanager",
+    "shopify", "standard",
+]  # fmt: skip
+CheckKind = Literal["changes", "contains", "lacks", "matches", "lacks_matching", "means"]
 
+TRIGGER_FIELDS: tuple[Trigger, ...] = ("schedule", "webhook", "channel", "condition")
 DEFAULT_TOKEN_CAP = 2_000_000
 
 
-def _at_most(longest: str) -> BeforeValidator:
+def _at_most(longest: str, shortest: str = "1s") -> BeforeValidator:
     def check(value: object) -> str:
         length = seconds(str(value))
         if length > seconds(longest):
             raise ValueError(f"it can be {longest} at most")
+        if length < seconds(shortest):
+            raise ValueError(f"it must be {shortest} at least")
         return written(length)
 
     return BeforeValidator(check)
@@ -49,21 +58,73 @@ def _whole_characters(text: str) -> str:
 
 Words = Annotated[str, AfterValidator(_whole_characters)]
 Line = Annotated[Words, AfterValidator(_one_line), AfterValidator(_not_blank)]
+Phrase = Annotated[Words, StringConstraints(max_length=2000), AfterValidator(_not_blank)]
+"""An expression, a pattern or a selector, in which spaces may matter."""
 Lines = Annotated[
-    tuple[Annotated[Line, StringConstraints(max_length=300)], ...],
+    tuple[Annotated[Line, StringConstraints(max_length=2000)], ...],
     Field(max_length=50),
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
 
 
 class _Fields(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True)
 
 
 class Webhook(_Fields):
-    sender: Literal["token"] = "token"
+    sender: SenderName = "token"
     # Stored encrypted beside the routine, so that no version or export holds it.
     secret: Words | None = Field(None, exclude=True, repr=False)
+    filter: Phrase | None = None
+    debounce: Annotated[str, _at_most("1d")] | None = None
+    debounce_key: Phrase | None = None
+
+    @model_validator(mode="after")
+    def _key_needs_a_wait(self) -> Self:
+        if self.debounce_key and not self.debounce:
+            raise ValueError("`debounce_key` needs `debounce`, the time to wait, such as 30s")
+        return self
+
+
+class ChannelTrigger(_Fields):
+    source: Line = Field(alias="in")
+    matches: Phrase | None = None
+    filter: Phrase | None = None
+    bots: bool | Lines = False
+
+
+class Check(_Fields):
+    url: Annotated[Line, StringConstraints(max_length=2000)]
+    select: Phrase | None = None
+    every: Annotated[str, _at_most("30d", shortest="1m")] = "15m"
+    changes: Literal[True] | None = None
+    contains: Phrase | None = None
+    lacks: Phrase | None = None
+    matches: Phrase | None = None
+    lacks_matching: Phrase | None = None
+    means: Phrase | None = None
+    once: bool = False
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if len(given := [f"`{kind}`" for kind in get_args(CheckKind) if getattr(self, kind)]) > 1:
+            raise ValueError(f"a check is of one kind, so give only one of {' and '.join(given)}")
+        return self
+
+    @property
+    def kind(self) -> CheckKind:
+        kinds: tuple[CheckKind, ...] = get_args(CheckKind)
+        return next((kind for kind in kinds if getattr(self, kind)), "changes")
+
+    @property
+    def phrase(self) -> str:
+        """The text, pattern or condition that its kind takes."""
+        return "" if self.kind == "changes" else str(getattr(self, self.kind))
+
+    @property
+    def subject(self) -> tuple[str | None, ...]:
+        """A baseline holds for as long as this does."""
+        return self.url, self.select, self.kind, self.phrase
 
 
 class ApprovalRule(_Fields):
@@ -87,8 +148,11 @@ class Definition(_Fields):
     playbook: Annotated[Words, AfterValidator(_not_blank)]
     schedule: Line | None = None
     webhook: Webhook | None = None
+    channel: ChannelTrigger | None = None
+    condition: Check | None = None
     timezone: Line = "UTC"
     deliver: Lines = ()
+    thread_key: Phrase | None = None
     approval: ApprovalRule | None = None
     notify: Lines = ()
     owner: Line
@@ -100,16 +164,17 @@ class Definition(_Fields):
     timeout: Annotated[str, _at_most("8h")] = "30m"
     caps: Caps = Caps()
     hosts: Lines | None = None
+    expect: Annotated[str, _at_most("400d")] | None = None
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:
-        if self.schedule and self.webhook:
-            raise ValueError("a routine has one trigger at most, so give either `schedule` or `webhook`")
+        if len(given := [f"`{name}`" for name in TRIGGER_FIELDS if getattr(self, name)]) > 1:
+            raise ValueError(f"a routine has one trigger at most, so give only one of {' and '.join(given)}")
         return self
 
     @property
     def trigger(self) -> Trigger:
-        return "schedule" if self.schedule else "webhook" if self.webhook else "manual"
+        return next((name for name in TRIGGER_FIELDS if getattr(self, name)), "manual")
 
     @property
     def overlap_rule(self) -> Overlap:
@@ -136,4 +201,5 @@ class Definition(_Fields):
     @property
     def home(self) -> str:
         """The channel or person that it belongs to, which decides who can see it."""
-        return self.project or next(iter(self.deliver), self.owner)
+        first = next(filter(in_slack, self.deliver), self.owner)
+        return self.project or (self.channel.source if self.channel else first)
