@@ -1,4 +1,4 @@
-"""A fetched page as text that an agent can read."""
+"""What is visible on a fetched page, and that as text that an agent can read."""
 
 import re
 from collections import Counter
@@ -7,21 +7,28 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 
-from playbooks.connections.charsets import decoded
+from playbooks.connections.charsets import decoded_page
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
+BLOCK_TAGS = frozenset({
+    "address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details", "dialog", "div", "dl",
+    "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup",
+    "hr", "legend", "li", "main", "menu", "nav", "ol", "option", "p", "pre", "search", "section", "summary", "table",
+    "title", "tr", "ul",
+})  # fmt: skip
 
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+.-](?:(?:nd)?json[l5]?|xml|ya?ml|toml|csv|javascript|sql|graphql|urlencoded)|")
-_UNSEEN = re.compile("script|style|template|noscript|noembed|noframes|svg|canvas|iframe|object|audio|video|datalist")
+_UNSEEN_TAGS = frozenset({
+    "script", "style", "template", "noscript", "noembed", "noframes", "svg", "canvas", "iframe", "object", "audio",
+    "video", "datalist",
+})  # fmt: skip
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
-_BLOCK = re.compile(
-    "address|article|aside|blockquote|br|caption|d[dlt]|details|dialog|div|fieldset|figcaption|figure|footer|form"
-    "|h[1-6r]|header|legend|li|main|nav|[ou]l|option|p|pre|section|summary|table|title|tr"
-)
 _MARKERS = {"li": "- ", **{f"h{level}": "#" * level + " " for level in range(1, 7)}}
 _SPACES = re.compile(r"\s+")
 
-_DEEPEST = 1000
+# Parsing takes time in the number of tags times their depth, so a page with fewer tags may nest deeper.
+_MOST_PARSING_STEPS = 200_000_000
+_DEPTH_ALWAYS_ALLOWED = 1000
 _TAG = re.compile(
     r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(?P<slash>/?)(?P<name>[a-z][^\s/<>]*+)",
     re.IGNORECASE | re.DOTALL,
@@ -34,10 +41,10 @@ _NEEDS_NO_END_TAG = re.compile(
 
 def readable(body: bytes, content_type: str, charset: str | None, url: str) -> str:
     """HTML as its visible text, other text as it is, and anything else as a note."""
-    media_type = content_type.partition(";")[0].strip().lower()
-    if body and not _TEXT_TYPE.fullmatch(media_type):
+    media_type = media_type_of(content_type)
+    if body and not is_text(media_type):
         return f"[{media_type}, {len(body):,} bytes: not text]"
-    text = decoded(body, charset)
+    text = decoded_page(body, charset, html=media_type in HTML_TYPES)
     return _visible_text(text, url) if media_type in HTML_TYPES else text
 
 
@@ -48,13 +55,37 @@ def excerpt(body: bytes, content_type: str, charset: str | None, url: str, longe
     return text
 
 
-def _visible_text(html: str, url: str) -> str:
-    writer = _Writer(url)
+def media_type_of(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def is_text(media_type: str) -> bool:
+    return _TEXT_TYPE.fullmatch(media_type) is not None
+
+
+def trees(html: str) -> Iterator[LexborHTMLParser]:
+    """The parsed page: one tree, unless it nests absurdly deep."""
     for part in _shallow_parts(html):
         try:
-            page = LexborHTMLParser(part, options=LexborDocumentOptions.WO_EVENTS)
+            yield LexborHTMLParser(part, options=LexborDocumentOptions.WO_EVENTS)
         except SelectolaxError as error:
             raise MemoryError from error  # any text is HTML, so nothing else stops the parser
+
+
+def remove_unseen(page: LexborHTMLParser) -> None:
+    unseen = [element for element in page.css("*") if element.tag in _UNSEEN_TAGS]
+    unseen += page.css("[hidden], [aria-hidden=true]")
+    unseen += (element for element in page.css("[style]") if _HIDING_STYLE.search(element.attrs.sget("style")))
+    for element in unseen:
+        # A page that hides the whole of itself does so only until its scripts have run.
+        if element.tag not in ("html", "body"):
+            element.decompose(recursive=False)  # its children leave with it
+
+
+def _visible_text(html: str, url: str) -> str:
+    writer = _Writer(url)
+    for page in trees(html):
+        remove_unseen(page)
         for node, entering in _walk(page.root):
             if node.is_text_node:
                 writer.write(node.text_content or "")
@@ -67,13 +98,15 @@ def _visible_text(html: str, url: str) -> str:
 
 def _shallow_parts(html: str) -> Iterator[str]:
     """The page, cut wherever it nests absurdly deep: parsing takes time in the square of the depth."""
+    most_tags = html.count("<") + 1
+    deepest = max(_MOST_PARSING_STEPS // most_tags, _DEPTH_ALWAYS_ALLOWED)
     unclosed: Counter[str] = Counter()
     start = depth = 0
-    for tag in _TAG.finditer(html):
+    for tag in _TAG.finditer(html) if most_tags > deepest else ():
         name = (tag["name"] or "").lower()
         if not name or _NEEDS_NO_END_TAG.fullmatch(name) or (tag["slash"] and not unclosed[name]):
             continue
-        if depth >= _DEEPEST and not tag["slash"]:
+        if depth >= deepest and not tag["slash"]:
             yield html[start : tag.start()]
             start, depth = tag.start(), 0
             unclosed.clear()
@@ -84,7 +117,7 @@ def _shallow_parts(html: str) -> Iterator[str]:
 
 
 def _walk(root: LexborNode | None) -> Iterator[tuple[LexborNode, bool]]:
-    """Each text once, and each visible element on the way in and out. No recursion: a page may nest without end."""
+    """Each text once, and each element on the way in and out. No recursion: a page may nest without end."""
     parents: list[LexborNode] = []
     node = root
     while node is not None or parents:
@@ -93,22 +126,12 @@ def _walk(root: LexborNode | None) -> Iterator[tuple[LexborNode, bool]]:
             yield node, False
         elif node.is_text_node:
             yield node, True
-        elif node.is_element_node and _is_visible(node):
+        elif node.is_element_node:
             yield node, True
             parents.append(node)
             node = node.first_child
             continue
         node = node.next
-
-
-def _is_visible(element: LexborNode) -> bool:
-    attributes = element.attributes
-    return not (
-        _UNSEEN.fullmatch(element.tag or "")
-        or "hidden" in attributes
-        or attributes.get("aria-hidden") == "true"
-        or _HIDING_STYLE.search(attributes.get("style") or "")
-    )
 
 
 def _absolute(base: str, element: LexborNode) -> str | None:
@@ -183,7 +206,7 @@ class _Writer:
         return bool(self._cells_in_open_rows) and self._cells_in_open_rows[-1] > 1
 
     def _separate(self, tag: str) -> None:
-        if not _BLOCK.fullmatch(tag):
+        if tag not in BLOCK_TAGS:
             return
         # A row stays on one line, though its cells wrap their text in blocks.
         stays = self._cells_in_open_rows and tag in ("div", "p", "br")
