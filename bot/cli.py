@@ -53,7 +53,7 @@ def manifest(
         _stop(error)
     if http and not address.watchbill_public_url:
         _stop("--http needs WATCHBILL_PUBLIC_URL, the address at which Slack can reach this service")
-    described = app_manifest(address.command, address.watchbill_public_url if http else None)
+    described = app_manifest(address.watchbill_command_prefix, address.watchbill_public_url if http else None)
     typer.echo(json.dumps(described, indent=2))
     sys.stdout.flush()
     # On standard error, so that the manifest can be piped.

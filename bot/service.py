@@ -17,10 +17,12 @@ from aiohttp import web
 from bot.actions.desk import Desk
 from bot.data_dir import DataDir
 from bot.delivery.slack import SlackDelivery
+from bot.delivery.url import UrlDelivery
 from bot.settings import BadSetting, Settings
 from bot.slack.api import SlackApi
 from bot.slack.app import SlackApp
 from bot.slack.directory import SlackDirectory
+from bot.slack.hearing import Hearing
 from bot.slack.manifest import app_manifest
 from bot.slack.router import Router
 from bot.slack.wording import first_commands
@@ -29,11 +31,13 @@ from playbooks.connections.hosts import PrivateHosts
 from playbooks.connections.models import Model
 from playbooks.connections.outbound import Outbound
 from playbooks.runner import Runner
-from store import decisions, failures, outbox, queue, retention, timers
+from store import advisories, decisions, expectations, failures, listening, outbox, queue, readmit, retention, timers
 from store.database import Database
 from store.dispatch import Dispatch, InProcess
 from store.vault import Vault, check_key
-from triggers import schedules
+from triggers import conditions, schedules
+from triggers.channels import Channels
+from triggers.checker import Checker
 from triggers.clock import Clock
 from triggers.webhooks import Webhooks
 
@@ -83,8 +87,14 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
             stack.push_async_callback(model.close)
 
         directory = SlackDirectory(slack, now)
-        desk = Desk(database, directory, vault, limits, settings.watchbill_public_url or url, model is not None)
-        slack_app = SlackApp(slack, Router(desk, slack, directory, settings.command), signing_secret)
+        checker, hearing = Checker(database, outbound, model, limits), Hearing(slack)
+        channels = Channels(database, directory, hearing, limits)
+        public_url = settings.watchbill_public_url or url
+        desk = Desk(
+            database, directory, vault, limits, public_url, outbound, checker, model is not None, has_mail=False
+        )
+        router = Router(desk, slack, directory, settings.watchbill_command_prefix)
+        slack_app = SlackApp(slack, router, hearing, channels, signing_secret)
         gate = Gate()
         app = application(
             desk,
@@ -111,8 +121,12 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
                 queue.SERIAL_LANE: runner.drain,
                 queue.POOL_LANE: runner.drain_slot,
                 outbox.SLACK_LANE: SlackDelivery(database, slack, directory).drain,
+                outbox.URL_LANE: UrlDelivery(database, outbound, vault).drain,
+                conditions.LANE: checker.drain,
+                listening.LANE: channels.drain,
             }
         )
+        await database.write(listening.wake_all)
         clock = Clock(
             database,
             {
@@ -121,6 +135,10 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
                 "reminder": decisions.remind,
                 "expiry": decisions.expire,
                 "failures": failures.send_folded,
+                "debounce": readmit.end_bursts,
+                "check": conditions.fire,
+                "expect": expectations.fire,
+                "quiet": advisories.end_quiet,
             },
             partial(retention.prune, database, settings.watchbill_keep_runs),
         )
@@ -167,10 +185,10 @@ def _local_workspace(settings: Settings, data: DataDir, url: str) -> "Workspace"
     from bot.local.workspace import Workspace  # an installation on Slack never loads it
 
     workspace = Workspace(
-        app_manifest(settings.command, url),
+        app_manifest(settings.watchbill_command_prefix, url),
         token=data.secret("workspace-token"),
         state_file=data.path / "workspace.jsonl",
-        suggestions=first_commands(settings.command),
+        suggestions=first_commands(settings.watchbill_command_prefix),
     )
     workspace.connect(f"{url}/local", f"{url}/slack/events")
     return workspace

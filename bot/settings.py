@@ -75,10 +75,6 @@ class Address(BaseSettings):
         str, _matching(r"[a-z0-9_-]{0,23}", "it takes up to 23 lower-case letters, digits, - and _, as in wb-")
     ] = ""
 
-    @property
-    def command(self) -> str:
-        return f"/{self.watchbill_command_prefix}routine"
-
 
 class Settings(Address):
     slack_bot_token: Annotated[str, _matching(r"xoxb-\S+", "a bot token starts with xoxb-")] | None = None
@@ -108,6 +104,7 @@ class Settings(Address):
     watchbill_max_playbook: _Size = _LIMITS.playbook_bytes
     watchbill_max_result: _Size = _LIMITS.result_bytes
     watchbill_max_queued: int = Field(_LIMITS.queued_runs, gt=0)
+    watchbill_max_inbox: _Size = _LIMITS.inbox_bytes
     dyno: str | None = None
 
     @property
@@ -123,6 +120,7 @@ class Settings(Address):
             self.watchbill_max_playbook,
             self.watchbill_max_result,
             self.watchbill_max_queued,
+            self.watchbill_max_inbox,
         )
 
     def model_account(self) -> ModelAccount | None:

@@ -79,7 +79,17 @@ async def may_see(directory: Directory, person: Person, definition: Definition) 
 
 async def may_read_result(directory: Directory, person: Person, definition: Definition) -> bool:
     """A result belongs to where it is sent, which may be narrower than where its routine lives."""
-    return person.id in definition.keepers or not (await directory.readable_by(person)).isdisjoint(definition.deliver)
+    return person.id in definition.keepers or not (await directory.readable_by(person)).isdisjoint(
+        definition.destinations
+    )
+
+
+async def is_told(directory: Directory, person: Person, definition: Definition) -> bool:
+    """Whether its failures reach them anyway."""
+    told = definition.told
+    if person.id in told or any([person.id in await directory.members(group) for group in filter(is_group, told)]):
+        return True
+    return not (await directory.readable_by(person)).isdisjoint(told)
 
 
 async def may_approve(directory: Directory, person: Person, approvers: list[str]) -> bool:

@@ -9,16 +9,28 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from playbooks.connections.charsets import decoded
-from store.events import Event
+from store.events import Event, Source
 from store.prose import well_formed
 
-FIELD_NAMES = ("payload", "headers")
+FIELD_NAMES = {
+    "webhook": ("payload", "headers"),
+    "channel": ("text", "user", "channel", "ts", "thread_ts", "link", "bot"),
+    "condition": ("url", "summary", "found", "matches", "entries"),
+}
 
 _OPENS_AS_JSON = re.compile(r"\s*+[{\[]")
 
 
 def fields_of(event: Event | None) -> dict[str, Any]:
-    return {"payload": _payload(event), "headers": event.headers} if event else {}
+    if event is None:
+        return {}
+    return (
+        {"payload": _payload(event), "headers": event.headers} if event.source == "webhook" else json.loads(event.body)
+    )
+
+
+def event_of(source: Source, fields: dict[str, Any]) -> Event:
+    return Event({}, json.dumps(fields).encode(), source)
 
 
 def _payload(event: Event) -> Any:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-KB, MB = 1 << 10, 1 << 20
+KB, MB, GB = 1 << 10, 1 << 20, 1 << 30
 
 EVENT_SECONDS = 30
 """For reading a large event, or rendering a template over it. This one is fixed."""
@@ -16,10 +16,11 @@ class Limits:
     playbook_bytes: int = 100 * KB
     result_bytes: int = MB
     queued_runs: int = 100_000
+    inbox_bytes: int = GB
 
 
 def size_in_words(size: int) -> str:
-    for unit, name in ((MB, "MB"), (KB, "KB")):
+    for unit, name in ((GB, "GB"), (MB, "MB"), (KB, "KB")):
         if size >= unit:
             return f"{size / unit:.1f}".removesuffix(".0") + " " + name
     return f"{size} bytes"

@@ -3,18 +3,21 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from functools import partial
 
-from playbooks import template, worker
+from playbooks import expressions, template, worker
 from playbooks.agent import Agent
 from playbooks.connections.models import Model
 from playbooks.connections.outbound import Outbound
+from playbooks.event_fields import fields_of
 from playbooks.limits import EVENT_SECONDS, Limits, result_too_large
 from playbooks.work import Waiting, Work
 from store import events, journal, outcomes, queue
 from store.batcher import Unavailable
 from store.database import Database
 from store.durations import seconds
+from store.events import Event
 from store.lanes import LaneLost
 from store.outcomes import Ending
 from store.queue import Job
@@ -42,7 +45,7 @@ class Runner:
             if not endings:
                 del jobs[1:]  # they are read again afterwards, and this one may take hours
                 if outcome := await self._run_slow(lease, jobs[0]):
-                    endings = [Ending(jobs[0].run_id, outcome, self._node)]
+                    endings = [Ending(jobs[0].run_id, outcome, self._node, thread_key=await self._thread_key(jobs[0]))]
             if endings:
                 await self._database.write_item(outcomes.finish_drained, (lease, endings))
 
@@ -58,13 +61,15 @@ class Runner:
         for job in jobs:
             if job.definition.kind != "template" or (job.event_id and not job.event):
                 break
+            thread_key = None
             try:
+                thread_key = _thread_key_of(job.definition.thread_key, job.event, template.QUICK_FUEL)
                 outcome = template.run(job.definition.playbook, job.event, template.QUICK_FUEL, most_bytes)
             except template.NeedsMoreFuel:
                 break
             except Exception:
                 outcome = _crashed(job)
-            endings.append(Ending(job.run_id, outcome, self._node))
+            endings.append(Ending(job.run_id, outcome, self._node, thread_key=thread_key))
             if time.perf_counter() > deadline:
                 break
         return endings
@@ -84,8 +89,19 @@ class Runner:
         except Exception:
             return _crashed(job)
 
+    async def _event(self, job: Job) -> Event | None:
+        return job.event or (await self._database.read(events.get, job.event_id) if job.event_id else None)
+
+    async def _thread_key(self, job: Job) -> str | None:
+        """A key that cannot be worked out costs the result its thread, and nothing more."""
+        if job.definition.thread_key:
+            event = await self._event(job)
+            with suppress(worker.TooHeavy):
+                return await worker.on_event(partial(_thread_key_of, job.definition.thread_key, event), event)
+        return None
+
     async def _render_heavy(self, job: Job) -> Outcome:
-        event = job.event or (await self._database.read(events.get, job.event_id) if job.event_id else None)
+        event = await self._event(job)
         render = partial(template.run, job.definition.playbook, event, template.FULL_FUEL, self._limits.result_bytes)
         most_seconds = min(seconds(job.definition.timeout), EVENT_SECONDS)
         try:
@@ -119,6 +135,10 @@ class Runner:
         for run_id in effects.stopped_runs:
             if (deadline := self._deadlines.get(run_id)) and not deadline.expired():
                 deadline.reschedule(0)
+
+
+def _thread_key_of(expression: str | None, event: Event | None, fuel: int) -> str | None:
+    return expressions.key_of(expression, fields_of(event), fuel) if expression else None
 
 
 def _timed_out(job: Job, trouble: str | None) -> Outcome:

@@ -3,12 +3,16 @@
 import resource
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 from anyio import BrokenWorkerProcess, to_process
 
-from playbooks.limits import MB, size_in_words
+from playbooks.limits import EVENT_SECONDS, MB, size_in_words
+from playbooks.template import FULL_FUEL, QUICK_FUEL, NeedsMoreFuel
+from store.events import Event
+from store.queue import SMALL_EVENT_BYTES
 
 Result = TypeVar("Result")
 
@@ -28,6 +32,15 @@ async def run(job: Callable[[], Result], *, input_bytes: int, seconds: float) ->
         return await to_process.run_sync(partial(_confined, job, memory, seconds), cancellable=True)
     except (BrokenWorkerProcess, MemoryError):
         raise TooHeavy(f"needs more than {seconds:g} seconds or {size_in_words(memory)} of memory") from None
+
+
+async def on_event(job: Callable[[int], Result], event: Event | None) -> Result:
+    """Run a job that takes its fuel: here if the event is small and the job is light, and in a worker if not."""
+    size = len(event.body) if event else 0
+    if size <= SMALL_EVENT_BYTES:
+        with suppress(NeedsMoreFuel):
+            return job(QUICK_FUEL)
+    return await run(partial(job, FULL_FUEL), input_bytes=size, seconds=EVENT_SECONDS)
 
 
 def _confined(job: Callable[[], Result], memory: int, seconds: float) -> Result:

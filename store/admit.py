@@ -6,27 +6,48 @@ from typing import Any, Literal
 
 from sqlalchemy import bindparam, delete, func, insert, select
 
-from store import queue, routines
-from store.definition import Trigger
-from store.durations import DAY
+from store import advisories, inbox, queue, routines
+from store.durations import DAY, HOUR
 from store.events import Event
+from store.inbox import Debounce
 from store.routines import Routine
+from store.runs import Cause
 from store.tables import delivery_ids, events, runs
 from store.tables import routines as routines_table
 from store.transaction import Tx
 
 DEDUPE_SECONDS = 4 * DAY
+# Two bots that answer each other never pause, so they soon use this up. One unanswered message ends their loop.
+BOT_BURST, BOT_SECONDS = 20, 30
 
-Verdict = Literal["ran", "duplicate", "paused", "gone", "full"]
+Verdict = Literal["ran", "filtered", "duplicate", "debounced", "paused", "capped", "gone", "full", "no_room"]
+
+_STORES_NOTHING = ("gone", "full", "no_room")
+_ASKED_FOR = ("manual", "replay")
+_REASONS = {
+    "duplicate": "It had been received already.",
+    "debounced": "It is the latest of a burst, and runs unless another follows.",
+    "capped": f"Bots fired it more than {BOT_BURST} times in quick succession, which looks like a loop.",
+}
+_SHELVES = {"paused": "paused", "debounced": "debouncing"}
 
 
 @dataclass(slots=True)
 class Arrival:
     routine_id: int
-    trigger: Trigger
+    trigger: Cause
     event: Event | None = None
-    delivery_id: str | None = None
+    delivery_ids: tuple[str, ...] = ()
+    """It is a duplicate if any of these has been seen."""
     most_queued: int | None = None
+    most_stored: int | None = None
+    label: str | None = None
+    filtered_because: str | None = None
+    debounce: Debounce | None = None
+    thread: tuple[str, str] | None = None
+    bot_posted_at: float | None = None
+    found_in_history_at: float | None = None
+    """Set for a message that was not heard as it was posted, or may not have been."""
     stored_event: int | None = None
     due_at: float | None = None
     late: bool = False
@@ -37,7 +58,7 @@ class Arrival:
 
 @dataclass(slots=True)
 class Admitted:
-    """`gone` and `full` store nothing. `ran` means that the ledger has a row, which may be a skipped one."""
+    """`gone`, `full` and `no_room` store nothing. `ran` means that the ledger has a row, which may be a skipped one."""
 
     verdict: Verdict
     run_id: int | None = None
@@ -57,55 +78,68 @@ _ADD_RUNS = insert(runs).returning(runs.c.id)
 
 def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
     found = routines.lock(tx, {arrival.routine_id for arrival in arrivals})
-    keys = [_dedupe_key(arrival) for arrival in arrivals]
+    keys = [_dedupe_keys(arrival) for arrival in arrivals]
     seen = _seen_before(tx, arrivals, keys)
     answers: list[Admitted] = []
     new_keys, new_events, new_runs = [], [], []
 
-    for arrival, key in zip(arrivals, keys, strict=True):
+    for arrival, its_keys in zip(arrivals, keys, strict=True):
         routine = found.get(arrival.routine_id)
-        answer = Admitted(_verdict(arrival, routine, key in seen))
+        answer = Admitted(_verdict(tx, arrival, routine, not seen.isdisjoint(its_keys)))
         answers.append(answer)
-        if routine is None or answer.verdict in ("gone", "full"):
+        if routine is None or answer.verdict in _STORES_NOTHING:
             continue
-        if key and key not in seen:
-            seen.add(key)
-            if arrival.delivery_id:
-                new_keys.append({"key": key, "created_at": tx.now})
+        # A duplicate's own id is not learned, or a captured request could be sent under the id of one still to come.
+        if answer.verdict != "duplicate":
+            seen.update(its_keys)
+            new_keys += [{"key": key, "created_at": tx.now} for key in its_keys if arrival.delivery_ids]
+        elif arrival.found_in_history_at:
+            continue
         run = _run_row(tx, arrival, routine) if answer.verdict == "ran" else None
         if run:
             new_runs.append((run, answer, routine))
         if arrival.event:
-            new_events.append((_event_row(tx, routine, arrival.event, answer.verdict), run))
+            routine.inbox_bytes += len(arrival.event.body)
+            new_events.append((_event_row(tx, arrival, arrival.event, answer.verdict), run, arrival))
+        if answer.verdict == "capped":
+            advisories.tell_once(tx, routine, "capped", _REASONS["capped"], HOUR)
 
     tx.run_each(_REMEMBER, new_keys)
-    event_ids = tx.insert_numbered(_ADD_EVENTS, [row for row, _ in new_events])
-    for event_id, (_, run) in zip(event_ids, new_events, strict=True):
+    held = []
+    for event_id, (row, run, arrival) in zip(
+        tx.insert_numbered(_ADD_EVENTS, [row for row, _, _ in new_events]), new_events, strict=True
+    ):
         if run:
             run["event_id"] = event_id
+        elif arrival.debounce and row["outcome"] == "debounced":
+            held.append((arrival.routine_id, event_id, arrival.debounce))
+    inbox.hold(tx, held)
     run_ids = tx.insert_numbered(_ADD_RUNS, [run for run, _, _ in new_runs])
     for run_id, (run, answer, routine) in zip(run_ids, new_runs, strict=True):
         answer.run_id = run_id
         if run["status"] == "queued" and run["lane"] is None:
             routine.held_run = run_id
-    routines.save_counters(tx, {routine.id: routine for _, _, routine in new_runs}.values())
+    routines.save_counters(tx, found.values())
     queue.wake(tx, [run["lane"] for run, _, _ in new_runs if run["lane"]])
     return answers
 
 
-def _dedupe_key(arrival: Arrival) -> str | None:
-    if arrival.delivery_id:
-        return hashlib.sha256(f"{arrival.routine_id}:{arrival.delivery_id}".encode(errors="surrogatepass")).hexdigest()
-    return None if arrival.due_at is None else _tick_key(arrival.routine_id, arrival.due_at)
+def _dedupe_keys(arrival: Arrival) -> set[str]:
+    if arrival.due_at is not None:
+        return {_tick_key(arrival.routine_id, arrival.due_at)}
+    return {
+        hashlib.sha256(f"{arrival.routine_id}:{each}".encode(errors="surrogatepass")).hexdigest()
+        for each in arrival.delivery_ids
+    }
 
 
 def _tick_key(routine_id: int, due_at: float) -> str:
     return f"{routine_id}@{due_at:.0f}"
 
 
-def _seen_before(tx: Tx, arrivals: list[Arrival], keys: list[str | None]) -> set[str]:
+def _seen_before(tx: Tx, arrivals: list[Arrival], keys: list[set[str]]) -> set[str]:
     seen: set[str] = set()
-    if asked := [key for arrival, key in zip(arrivals, keys, strict=True) if arrival.delivery_id]:
+    if asked := [key for arrival, its in zip(arrivals, keys, strict=True) if arrival.delivery_ids for key in its]:
         known = dict[str, float](tx.run(_SEEN, keys=asked).all())
         seen = {key for key, at in known.items() if tx.now - at <= DEDUPE_SECONDS}
         if lapsed := known.keys() - seen:
@@ -119,26 +153,49 @@ def _seen_before(tx: Tx, arrivals: list[Arrival], keys: list[str | None]) -> set
     return seen
 
 
-def _verdict(arrival: Arrival, routine: Routine | None, seen: bool) -> Verdict:
+def _verdict(tx: Tx, arrival: Arrival, routine: Routine | None, seen: bool) -> Verdict:
     if routine is None or routine.deleted:
         return "gone"
+    if seen and arrival.found_in_history_at:
+        return "duplicate"
+    verdict = _fate(arrival, routine, seen)
+    if verdict == "ran" and arrival.most_queued is not None and routine.unfinished >= arrival.most_queued:
+        return "full"
+    if arrival.event and arrival.most_stored:
+        fits = inbox.make_room(tx, routine, len(arrival.event.body), arrival.most_stored)
+        if not fits:
+            return "no_room"
+    if verdict == "ran" and (posted_at := arrival.bot_posted_at):
+        if routine.bots_paced_until - posted_at > (BOT_BURST - 1) * BOT_SECONDS:
+            return "capped"
+        routine.bots_paced_until = max(routine.bots_paced_until, posted_at) + BOT_SECONDS
+    return verdict
+
+
+def _fate(arrival: Arrival, routine: Routine, seen: bool) -> Verdict:
     if seen:
         return "duplicate"
-    if not routine.active and arrival.trigger != "manual":
+    if arrival.filtered_because:
+        return "filtered"
+    posted_in_pause = arrival.found_in_history_at and arrival.found_in_history_at < (routine.resumed_at or 0)
+    if (posted_in_pause or not routine.active) and arrival.trigger not in _ASKED_FOR:
         return "paused"
-    if arrival.most_queued is not None and routine.unfinished >= arrival.most_queued:
-        return "full"
-    return "ran"
+    return "debounced" if arrival.debounce else "ran"
 
 
-def _event_row(tx: Tx, routine: Routine, event: Event, outcome: Verdict) -> dict[str, Any]:
+def _event_row(tx: Tx, arrival: Arrival, event: Event, outcome: Verdict) -> dict[str, Any]:
     return {
-        "routine_id": routine.id,
+        "routine_id": arrival.routine_id,
+        "source": event.source,
         "outcome": outcome,
+        "reason": arrival.filtered_because if outcome == "filtered" else _REASONS.get(outcome),
+        "shelf": _SHELVES.get(outcome),
+        "label": arrival.label,
+        "thread": arrival.thread,
         "created_at": tx.now,
         "headers": event.headers,
         "size": len(event.body),
-        "body": None if outcome == "duplicate" else event.body,
+        "body": event.body,
     }
 
 
@@ -147,7 +204,7 @@ def _run_row(tx: Tx, arrival: Arrival, routine: Routine) -> dict[str, Any]:
     tested = arrival.tested_in is not None
     lane: str | None = queue.lane_for(routine, tested=tested)
     skip_because = arrival.skip_because
-    if routine.unfinished and arrival.trigger != "manual" and not skip_because:
+    if routine.unfinished and arrival.trigger not in _ASKED_FOR and not skip_because:
         if routine.overlap == "skip":
             skip_because = "The run before it was still running or waiting for a person."
         elif routine.overlap == "queue" and arrival.trigger == "schedule":

@@ -11,6 +11,7 @@ from store.definition import ApprovalRule, Definition
 from store.durations import DAY, seconds
 from store.notices import About, ApprovalAsked, ApprovalMoved
 from store.outbox import Letter
+from store.places import is_email
 from store.subjects import Question, Subject
 from store.tables import approvals, select_record
 from store.tables import outbox as messages
@@ -78,7 +79,7 @@ def ask_all(tx: Tx, requests: Sequence[Request]) -> list[Approval]:
         warning = min(DAY, (expires_at - tx.now) / 3)
         alarms += [Timer("reminder", key, expires_at - warning), Timer("expiry", key, expires_at)]
         channel = definition.approval and definition.approval.channel
-        places = [channel] if channel else approval.approvers
+        places = [channel, *filter(is_email, approval.approvers)] if channel else approval.approvers
         letters += outbox.to_each(places, ApprovalAsked(about, approval.id), approval.run_id)
     timers.put(tx, alarms)
     outbox.post(tx, letters)
@@ -102,6 +103,7 @@ def save(tx: Tx, *changed: Approval) -> None:
         [
             Letter(destination, ApprovalMoved(asked.about, asked.approval, copy_id), run_id)
             for copy_id, destination, run_id, asked in tx.run(_COPIES, ids=[each.id for each in changed]).all()
+            if not is_email(destination)  # its form shows how things stand
         ],
     )
 

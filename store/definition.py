@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from store.durations import seconds, written
-from store.places import in_slack
+from store.places import THREAD, in_slack
 from store.prose import encodable
 
 Kind = Literal["markdown", "template"]
@@ -183,6 +183,11 @@ class Definition(_Fields):
     @property
     def summary(self) -> str:
         return self.description or self.playbook.strip().partition("\n")[0].strip()[:300]
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
+        """`deliver`, with `thread` as the channel that it is in."""
+        return tuple(self.channel.source if self.channel and each == THREAD else each for each in self.deliver)
 
     @property
     def told(self) -> tuple[str, ...]:

@@ -1,21 +1,27 @@
-"""The requests that routines received, exactly as they came."""
+"""What started a run, or might have: a webhook request exactly as it came, a channel message or a check's finding."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlalchemy import select
 
 from store.tables import events
 from store.transaction import Tx
 
+Source = Literal["webhook", "channel", "condition"]
+
 
 @dataclass(frozen=True, slots=True)
 class Event:
     headers: dict[str, str]
     body: bytes
+    """For any source but a webhook, the event's fields as JSON."""
+    source: Source = "webhook"
 
 
 def get(tx: Tx, event_id: int) -> Event:
-    return Event(*tx.run(select(events.c.headers, events.c.body).where(events.c.id == event_id)).one())
+    return Event(*tx.run(select(events.c.headers, events.c.body, events.c.source).where(events.c.id == event_id)).one())
 
 
 def received_at(tx: Tx, event_id: int) -> float | None:
@@ -23,7 +29,17 @@ def received_at(tx: Tx, event_id: int) -> float | None:
     return at
 
 
-def latest(tx: Tx, routine_id: int) -> int | None:
-    query = select(events.c.id).where(events.c.routine_id == routine_id, events.c.body.is_not(None))
-    event_id: int | None = tx.run(query.order_by(events.c.id.desc()).limit(1)).scalar()
-    return event_id
+def threads(tx: Tx, event_ids: Collection[int]) -> dict[int, tuple[str, str]]:
+    """The channel and the thread of those that are messages."""
+    query = select(events.c.id, events.c.thread).where(events.c.id.in_(event_ids), events.c.thread.is_not(None))
+    return {event_id: (thread[0], thread[1]) for event_id, thread in tx.run(query)} if event_ids else {}
+
+
+def latest(tx: Tx, routine_id: int, source: str) -> int | None:
+    """For a test: the newest that passed the filter, or else the newest of the last few."""
+    query = select(events.c.id, events.c.outcome, events.c.source).where(
+        events.c.routine_id == routine_id, events.c.body.is_not(None)
+    )
+    recent = [row for row in tx.run(query.order_by(events.c.id.desc()).limit(200)) if row.source == source]
+    passed = [row for row in recent if row.outcome not in ("filtered", "duplicate")]
+    return int((passed or recent)[0].id) if recent else None

@@ -9,27 +9,29 @@ from store.timers import Timer
 from store.transaction import Tx
 
 PAUSE_AFTER = 3
+THE_LAST_TIME = " The last time: "
 FOLD_SECONDS = HOUR
 # Reasons that quote their event all differ, so past a few of them everything is a repeat.
 _MOST_TOLD_IN_A_FOLD = 3
 
 
-def report(tx: Tx, routine: Routine, definition: Definition, notice: RunFailed) -> None:
-    """Count the failure on `routine`, whose counters the caller saves."""
+def report(tx: Tx, routine: Routine, definition: Definition, notice: RunFailed, asked_by: str | None) -> None:
+    """Count the failure on `routine`, whose counters the caller saves. Whoever asked for the run always hears."""
     key = str(routine.id)
     fold = timers.get(tx, "failures", [key]).get(key) or _new_fold(tx, key, told=[])
-    told = fold.payload["told"]
+    told, places = fold.payload["told"], [asked_by] if asked_by else []
     if notice.reason in told or len(told) >= _MOST_TOLD_IN_A_FOLD:
         fold.payload.update(folded=fold.payload["folded"] + 1, last=notice.reason)
     else:
         told.append(notice.reason)
-        outbox.post(tx, outbox.to_each(definition.told, notice, notice.run))
+        places += definition.told
+    outbox.post(tx, outbox.to_each(places, notice, notice.run))
     timers.put(tx, [fold])
 
     if notice.status == "failed":
         routine.failures += 1
         if routine.failures >= PAUSE_AFTER and routine.active and routine.trigger == "schedule":
-            reason = f"It failed {routine.failures} times in a row. The last time: {notice.reason}"
+            reason = f"It failed {routine.failures} times in a row.{THE_LAST_TIME}{notice.reason}"
             routine.active = False
             routines.pause(tx, routine.id, reason)
             outbox.post(tx, outbox.to_each(definition.told, Paused(notice.about, reason), notice.run))

@@ -27,6 +27,9 @@ class Result:
     warnings: tuple[str, ...] = ()
     late_for: float | None = None
     approved_by: tuple[str, ...] = ()
+    thread_key: str | None = None
+    thread_ts: str | None = None
+    """Set where it goes under the message that fired its run."""
     kind: Literal["result"] = "result"
 
 
@@ -54,6 +57,19 @@ class Paused:
     kind: Literal["paused"] = "paused"
 
 
+Topic = Literal["overdue", "capped", "deaf", "late_baseline", "failing", "recovered", "deleted"]
+
+
+@dataclass(frozen=True, slots=True)
+class Advisory:
+    """Something about a routine's trigger that would otherwise go unnoticed."""
+
+    about: About
+    topic: Topic
+    detail: str
+    kind: Literal["advisory"] = "advisory"
+
+
 @dataclass(frozen=True, slots=True)
 class Rules:
     """The fields that decide who is in charge and where things can go. Changing one is announced."""
@@ -61,6 +77,7 @@ class Rules:
     approval: ApprovalRule | None
     hosts: tuple[str, ...]
     deliver: tuple[str, ...]
+    editors: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +123,8 @@ class Undeliverable:
     destination: str
     reason: str
     prose: Prose | None
+    count: int = 1
+    """How many of the routine's messages failed together. `prose` has all their results."""
     kind: Literal["undeliverable"] = "undeliverable"
 
 
@@ -130,6 +149,7 @@ Notice = (
     | RunFailed
     | FailuresFolded
     | Paused
+    | Advisory
     | RulesChanged
     | ApprovalAsked
     | ApprovalMoved

@@ -1,18 +1,21 @@
 """Messages to send. Each is written in the transaction that makes the change that it announces."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import bindparam, insert, select, tuple_, update
+from sqlalchemy import bindparam, func, insert, select, text, update
 
 from store import lanes, timers
-from store.notices import ApprovalAsked, ApprovalMoved, Notice, Result, Undeliverable
+from store.notices import About, ApprovalAsked, ApprovalMoved, Notice, Result, Undeliverable
+from store.places import in_slack, is_url
+from store.prose import joined
 from store.tables import outbox, select_record
 from store.timers import Timer
 from store.transaction import Lease, Tx
 
-SLACK_LANE = "slack"
+SLACK_LANE, URL_LANE, MAIL_LANE = "slack", "url", "mail"
 
 State = Literal["pending", "sent", "failed", "expanded"]
 
@@ -30,6 +33,7 @@ class Message:
     run_id: int | None
     state: State
     attempts: int
+    not_before: float | None
     created_at: float
     progress: dict[str, Any] | None
     """How far its sender got. Only the sender reads it."""
@@ -55,20 +59,35 @@ class Turn(NamedTuple):
     message: Message | None
     retry_at: float | None
     paced_until: float
+    has_more: bool = False
 
+
+_ORDINARY = 2
+_PRIORITIES = {"approval_moved": 0, "approval_asked": 1}
 
 _ADD = insert(outbox)
 _MESSAGES = select_record(outbox, Message)
 _in_lane = outbox.c.lane == bindparam("lane")
-_NEXT = _MESSAGES.where(_in_lane).order_by(outbox.c.priority, outbox.c.id).limit(1)
-_BACKING_OFF = select(outbox.c.routine_id, outbox.c.priority, outbox.c.not_before).where(
-    _in_lane, outbox.c.not_before > bindparam("now")
+_FIRST_TWO = _MESSAGES.where(_in_lane, outbox.c.priority == bindparam("priority")).order_by(outbox.c.id).limit(2)
+_QUEUED = (
+    select(outbox.c.id, outbox.c.kind, outbox.c.progress.is_(None), func.length(outbox.c.notice))
+    .where(_in_lane, outbox.c.priority == _ORDINARY)
+    .order_by(outbox.c.id)
+    .limit(bindparam("most"))
 )
+_BY_ID = _MESSAGES.where(outbox.c.id.in_(bindparam("ids", expanding=True))).order_by(outbox.c.id)
 _CHANGE = update(outbox).where(outbox.c.id == bindparam("message_id"))
+_BATCH_ROWS, _BATCH_BYTES = 128, 1 << 20
 
 
-def _lane(destination: str) -> str:
-    return f"{SLACK_LANE}:{destination}"
+def lane_of(destination: str, routine_id: int) -> str:
+    """Slack paces a whole channel. Elsewhere each routine has a lane, so that it holds up no other."""
+    if in_slack(destination):
+        return f"{SLACK_LANE}:{destination}"
+    digest = hashlib.blake2b(
+        destination.encode(), digest_size=8
+    ).hexdigest()  # lanes are logged, and a URL may be a secret
+    return f"{URL_LANE if is_url(destination) else MAIL_LANE}:{routine_id}:{digest}"
 
 
 def to_each(destinations: Iterable[str], notice: Notice, run_id: int | None = None) -> list[Letter]:
@@ -78,8 +97,8 @@ def to_each(destinations: Iterable[str], notice: Notice, run_id: int | None = No
 def post(tx: Tx, letters: Sequence[Letter]) -> None:
     rows: list[dict[str, Any]] = [
         {
-            "lane": _lane(destination),
-            "priority": 0 if isinstance(notice, ApprovalAsked | ApprovalMoved) else 1,
+            "lane": lane_of(destination, notice.about.id),
+            "priority": _PRIORITIES.get(notice.kind, _ORDINARY),
             "destination": destination,
             "routine_id": notice.about.id,
             "run_id": run_id,
@@ -106,15 +125,41 @@ def deliveries(tx: Tx, run_ids: Collection[int]) -> list[Delivery]:
     return [Delivery(*row) for row in tx.run(query.order_by(outbox.c.id))]
 
 
+def get_all(tx: Tx, ids: Collection[int]) -> list[Message]:
+    return [Message(*row) for row in tx.run(_BY_ID, ids=list(ids))]
+
+
 def next_turn(tx: Tx, lane: str) -> Turn:
-    """A message that is backing off holds up the later ones of its own routine, and no others."""
-    waiting = tx.run(_BACKING_OFF, lane=lane, now=tx.now).all()
-    query = _NEXT
-    if waiting:
-        query = query.where(tuple_(outbox.c.routine_id, outbox.c.priority).not_in([row[:2] for row in waiting]))
-    row = tx.run(query, lane=lane).first()
-    retry_at = min((each.not_before for each in waiting), default=None)
-    return Turn(Message(*row) if row else None, retry_at, lanes.paced_until(tx, lane))
+    """Decisions go first, and then requests. A message that is backing off holds up the later ones of its own sort."""
+    paced_until, retry_at = lanes.paced_until(tx, lane), None
+    for priority in range(_ORDINARY + 1):
+        if rows := tx.run(_FIRST_TWO, lane=lane, priority=priority).all():
+            head = Message(*rows[0])
+            if not head.not_before or head.not_before <= tx.now:
+                return Turn(head, retry_at, paced_until, len(rows) > 1)
+            retry_at = min(head.not_before, retry_at or head.not_before)
+    return Turn(None, retry_at, paced_until)
+
+
+def backlog(tx: Tx, lane: str, most: int, most_bytes: int) -> tuple[int, list[int]]:
+    """How many messages wait, up to `most`, and the ids of the leading results that no sender has begun."""
+    rows, ids, total = tx.run(_QUEUED, lane=lane, most=most).all(), [], 0
+    for message_id, kind, untouched, size in rows:
+        if kind != "result" or not untouched or (total := total + size) > most_bytes:
+            break
+        ids.append(message_id)
+    return len(rows), ids
+
+
+def next_batches(tx: Tx, keys: list[str]) -> list[list[Message]]:
+    """The oldest messages of each lane, for a sender that has no use for priorities."""
+    wanted: dict[str, list[int]] = {}
+    for key in keys:
+        rows, total = tx.run(_QUEUED, lane=key, most=_BATCH_ROWS).all(), 0
+        wanted[key] = [row[0] for row in rows if (total := total + row[3]) - row[3] < _BATCH_BYTES]
+    ids = [each for of_lane in wanted.values() for each in of_lane]
+    found = {message.id: message for message in get_all(tx, ids)} if ids else {}
+    return [[found[each] for each in wanted[key] if each in found] for key in keys]
 
 
 def come_back(tx: Tx, lease: Lease, at: float) -> None:
@@ -135,9 +180,9 @@ def note_progress(tx: Tx, notes: list[tuple[Lease, int, dict[str, Any], float]])
     tx.run_each(_CHANGE, [{"message_id": message_id, "progress": progress} for _, message_id, progress, _ in notes])
 
 
-def mark_sent(tx: Tx, sent: list[tuple[Lease, Message]]) -> None:
+def mark_sent(tx: Tx, sent: list[tuple[Lease, list[Message]]]) -> None:
     lanes.hold(tx, {lease for lease, _ in sent})
-    tx.run_each(_CHANGE, [_closing(tx, message, "sent") for _, message in sent])
+    tx.run_each(_CHANGE, [_closing(tx, message, "sent") for _, messages in sent for message in messages])
 
 
 def back_off(tx: Tx, lease: Lease, message: Message, error: str, until: float) -> None:
@@ -155,25 +200,35 @@ def expand(tx: Tx, lease: Lease, message: Message, people: Sequence[str]) -> Non
     post(tx, to_each((person for person in people if person not in served), message.notice, message.run_id))
 
 
-def give_up(tx: Tx, lease: Lease, message: Message, reason: str) -> None:
-    """Mark it failed and tell the routine's owner, unless telling the owner is what failed."""
+def give_up(tx: Tx, lease: Lease, messages: Sequence[Message], reason: str) -> None:
+    """Mark them failed and tell each routine's owner once, unless telling the owner is what failed."""
     lanes.hold(tx, [lease])
-    tx.run(_CHANGE, **_closing(tx, message, "failed", reason))
-    notice = message.notice
-    if not isinstance(notice, ApprovalMoved | Undeliverable) and message.destination != notice.about.owner:
-        prose = notice.prose if isinstance(notice, Result) else None
-        told = Undeliverable(notice.about, message.id, message.destination, reason, prose)
-        post(tx, [Letter(notice.about.owner, told, message.run_id)])
+    tx.run_each(_CHANGE, [_closing(tx, message, "failed", reason) for message in messages])
+    to_tell: dict[About, list[Message]] = {}
+    for message in messages:
+        notice = message.notice
+        if not isinstance(notice, ApprovalMoved | Undeliverable) and message.destination != notice.about.owner:
+            to_tell.setdefault(notice.about, []).append(message)
+    for about, (first, *others) in to_tell.items():
+        results = [each.notice.prose for each in (first, *others) if isinstance(each.notice, Result)]
+        told = Undeliverable(
+            about, first.id, first.destination, reason, joined(results) if results else None, 1 + len(others)
+        )
+        post(tx, [Letter(about.owner, told, first.run_id)])
 
 
-def retry(tx: Tx, message: Message) -> bool:
-    """Queue a failed message again, unless someone already has."""
-    lane = _lane(message.destination)
-    reopen = update(outbox).where(outbox.c.id == message.id, outbox.c.state == "failed")
-    if not tx.run(reopen.values(lane=lane, state="pending", attempts=0, finished_at=None)).rowcount:
-        return False
-    lanes.wake(tx, [lane])
-    return True
+def retry(tx: Tx, message: Message) -> int:
+    """Queue a failed message again, with the routine's later failures at that destination. Return how many."""
+    lane, routine_id = lane_of(message.destination, message.notice.about.id), message.notice.about.id
+    reopen = update(outbox).where(
+        outbox.c.routine_id == routine_id,
+        text("outbox.state = 'failed'"),  # spelled out, or SQLite would not use the index of failed messages
+        outbox.c.id >= message.id,
+        outbox.c.destination == message.destination,
+    )
+    count = tx.run(reopen.values(lane=lane, state="pending", attempts=0, error=None, finished_at=None)).rowcount
+    lanes.wake(tx, [lane] if count else [])
+    return count
 
 
 def _closing(tx: Tx, message: Message, state: State, error: str | None = None) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from store.approvals import Request
 from store.definition import Definition
 from store.notices import About, Result, RunFailed, Tested
 from store.outbox import Letter
+from store.places import THREAD
 from store.prose import Prose
 from store.routines import Routine
 from store.runs import DELIVERED, UNFINISHED, Outcome, Run
@@ -26,6 +27,7 @@ class Ending(NamedTuple):
     node: str | None = None
     people: tuple[str, ...] = ()
     """Who approved the result, or who cancelled the run."""
+    thread_key: str | None = None
 
 
 _WELL = (*DELIVERED, "clean")
@@ -65,6 +67,8 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
     definitions = routines.definitions(tx, {(run.routine_id, run.version) for run in open_runs.values()})
     stopping_short = {ending.run_id for ending in endings if ending.outcome.status not in _WELL}
     writes = _writes(tx, [run.id for run in open_runs.values() if run.started_at and run.id in stopping_short])
+    answered = (run for run in open_runs.values() if THREAD in definitions[run.routine_id, run.version].deliver)
+    threads = events.threads(tx, [run.event_id for run in answered if run.event_id])
     rows: list[dict[str, Any]] = []
     letters: list[Letter] = []
     held: list[Request] = []
@@ -75,6 +79,7 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
             continue
         routine, definition = found[run.routine_id], definitions[run.routine_id, run.version]
         about, outcome = routine.about(definition), _with_writes(ending.outcome, writes.get(run.id))
+        run.thread_key = ending.thread_key or run.thread_key
         rows.append(_row(tx, run, outcome, ending.node))
         if outcome.status not in DELIVERED and run.status == "running":
             tx.effects.stopped_runs.append(run.id)
@@ -97,8 +102,9 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
             )
         else:
             _count(tx, routine, definition, run, outcome)
-            result = Result(about, run.id, prose, outcome.warnings, run.due_at if run.late else None, ending.people)
-            letters += outbox.to_each(definition.deliver, result, run.id)
+            late_for = run.due_at if run.late else None
+            result = Result(about, run.id, prose, outcome.warnings, late_for, ending.people, run.thread_key)
+            letters += _addressed(result, definition, threads.get(run.event_id or 0))
 
     tx.run_each(_CHANGE, rows)
     _withdraw_requests(tx, withdrawn)
@@ -106,6 +112,15 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
     _save_counts(tx, found.values())
     outbox.post(tx, letters)
     return len(rows)
+
+
+def _addressed(result: Result, definition: Definition, thread: tuple[str, str] | None) -> list[Letter]:
+    """With no message to answer, as when a person runs it, `thread` is the channel that the routine listens to."""
+    places = [place for place in definition.deliver if place != THREAD]
+    if THREAD in definition.deliver and thread:
+        reply = Letter(thread[0], replace(result, thread_key=None, thread_ts=thread[1]), result.run)
+        return [reply, *outbox.to_each(places, result, result.run)]
+    return outbox.to_each(definition.destinations, result, result.run)
 
 
 def _cancel_unstarted(tx: Tx, run_ids: Sequence[int], reason: str) -> Collection[int]:
@@ -139,6 +154,7 @@ def _row(tx: Tx, run: Run, outcome: Outcome, node: str | None) -> dict[str, Any]
         "started_at": run.started_at or (tx.now if node else None),
         "finished_at": tx.now,
         "node": node or run.node,
+        "thread_key": run.thread_key,
         "reason": outcome.reason,
         "warnings": list(outcome.warnings) or None,
         "result": outcome.prose.text if outcome.prose else None,
@@ -149,11 +165,13 @@ def _count(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: 
     routine.unfinished -= 1
     if routine.held_run == run.id:
         routine.held_run = None
+    if outcome.status in _WELL:
+        routine.well_at = tx.now
     if outcome.status in DELIVERED and outcome.prose:
         routine.last_result_run = run.id
     if outcome.status in ("failed", "capped"):
         notice = RunFailed(routine.about(definition), run.id, outcome.status, outcome.reason or "")
-        failures.report(tx, routine, definition, notice)
+        failures.report(tx, routine, definition, notice, run.started_by if run.trigger == "manual" else None)
 
 
 def _writes(tx: Tx, run_ids: Collection[int]) -> dict[int, list[str]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -39,3 +40,16 @@ def edited(original: Prose, text: str) -> Prose:
         return Prose(text, mentions)
     foreign = {found[1] for found in _LINK.finditer(original.text) if found.start() not in original.links}
     return Prose(text, mentions, tuple(found.start() for found in _LINK.finditer(text) if found[1] not in foreign))
+
+
+def joined(parts: Sequence[Prose]) -> Prose:
+    """One after another. A model's links keep their labels only among other models' texts."""
+    mentions: list[tuple[int, int]] = []
+    links: list[int] = []
+    offset = 0
+    for part in parts:
+        mentions += [(start + offset, end + offset) for start, end in part.mentions]
+        links += [at + offset for at in part.links or ()]
+        offset += len(part.text) + 2
+    from_models = all(part.links is None for part in parts)
+    return Prose("\n\n".join(part.text for part in parts), tuple(mentions), None if from_models else tuple(links))

@@ -43,6 +43,7 @@ _JOBS = (
         runs.c.version,
         runs.c.tested_in,
         runs.c.event_id,
+        events.c.source,
         events.c.headers,
         case((events.c.size <= SMALL_EVENT_BYTES, events.c.body)),
     )
@@ -91,8 +92,8 @@ def next_jobs(tx: Tx, keys: list[str]) -> list[list[Job]]:
         most = max(_FEWEST_ROWS_A_READ, _ROWS_A_READ // len(keys))  # or many deep lanes would each bring a full read
     definitions = routines.definitions(tx, {(row[2], row[3]) for row in rows})
     jobs: dict[str, list[Job]] = {key: [] for key in keys}
-    for lane, run_id, routine_id, version, tested_in, event_id, headers, body in rows:
-        event = None if body is None else Event(headers, body)
+    for lane, run_id, routine_id, version, tested_in, event_id, source, headers, body in rows:
+        event = None if body is None else Event(headers, body, source)
         jobs[lane].append(Job(run_id, definitions[routine_id, version], tested_in is not None, event_id, event))
     return [jobs[key] for key in keys]
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
-from sqlalchemy import Column, ColumnElement, Table, delete, exists, or_, select
+from sqlalchemy import Column, ColumnElement, Table, delete, exists, func, or_, select
 
+from store import inbox
 from store.admit import DEDUPE_SECONDS
 from store.database import Database
 from store.durations import DAY
-from store.tables import approvals, delivery_ids, drafts, events, outbox, routines, runs, steps
+from store.tables import approvals, delivery_ids, drafts, events, outbox, routines, runs, steps, threads
 from store.transaction import Tx
 
 _ROWS_A_PASS = 500
 _DRAFT_SECONDS = 7 * DAY
+_THREAD_SECONDS = 30 * DAY
 
 Prune = Callable[[Tx, Sequence[int], float], None]
 
@@ -22,8 +24,12 @@ async def prune(database: Database, keep_seconds: float) -> None:
         after: int | None = 0
         while after is not None:
             after = await database.write(_pass, table, prune_some, after, cutoff)
-    for key, lifetime in ((delivery_ids.c.key, DEDUPE_SECONDS), (drafts.c.id, _DRAFT_SECONDS)):
-        while await database.write(_prune_lapsed, key, lifetime):
+    for key, age, lifetime in (
+        (delivery_ids.c.key, delivery_ids.c.created_at, DEDUPE_SECONDS),
+        (drafts.c.id, drafts.c.created_at, _DRAFT_SECONDS),
+        (threads.c.key, threads.c.used_at, max(keep_seconds, _THREAD_SECONDS)),
+    ):
+        while await database.write(_prune_lapsed, key, age, lifetime):
             pass
 
 
@@ -53,17 +59,20 @@ def _prune_runs(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
 
 
 def _prune_events(tx: Tx, ids: Sequence[int], _cutoff: float) -> None:
+    shelf = func.coalesce(events.c.shelf, "")
+    on_offer = ~routines.c.active | (routines.c.resumed_at > tx.now - inbox.OFFER_SECONDS)
     needed = or_(
         exists().where(runs.c.event_id == events.c.id),
-        (events.c.outcome == "paused") & _live_routine(routines.c.id == events.c.routine_id, ~routines.c.active),
+        shelf == "debouncing",
+        (shelf == "paused") & _live_routine(routines.c.id == events.c.routine_id, on_offer),
     )
-    tx.run(delete(events).where(events.c.id.in_(ids), ~needed))
+    inbox.forget(tx, events.c.id.in_(ids), ~needed)
 
 
 def _prune_messages(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
     tx.run(delete(outbox).where(outbox.c.id.in_(ids), outbox.c.run_id.is_(None), outbox.c.finished_at < cutoff))
 
 
-def _prune_lapsed(tx: Tx, key: Column[str], lifetime: float) -> bool:
-    lapsed = select(key).where(key.table.c.created_at < tx.now - lifetime).limit(_ROWS_A_PASS)
+def _prune_lapsed(tx: Tx, key: Column[str], age: Column[float], lifetime: float) -> bool:
+    lapsed = select(key).where(age < tx.now - lifetime).limit(_ROWS_A_PASS)
     return bool(tx.run(delete(key.table).where(key.in_(lapsed))).rowcount)

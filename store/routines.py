@@ -4,10 +4,23 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, CompoundSelect, bindparam, delete, func, insert, or_, select, union_all, update
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    bindparam,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    true,
+    union_all,
+    update,
+)
 
 from store import timers
 from store.definition import Definition, Kind, Overlap, Trigger
+from store.handles import handle_from
 from store.notices import About
 from store.tables import keepers, routines, select_record, versions
 from store.transaction import Tx
@@ -25,7 +38,10 @@ class Routine:
     active: bool
     paused_reason: str | None
     secret: bytes | None
+    watcher: bool
+    resumed_at: float | None
     schedule_since: float
+    """When its schedule, or the channel that it listens to, was last changed."""
     trigger: Trigger
     overlap: Overlap
     kind: Kind
@@ -33,6 +49,9 @@ class Routine:
     held_run: int | None
     failures: int
     last_result_run: int | None
+    well_at: float | None
+    inbox_bytes: int
+    bots_paced_until: float
     created_at: float
 
     @property
@@ -61,6 +80,8 @@ _ALL = select_record(routines, Routine)
 _BY_ID = _ALL.where(routines.c.id.in_(bindparam("ids", expanding=True)))
 _LOCK = _BY_ID.order_by(routines.c.id).with_for_update()
 _BY_HANDLE = _ALL.where(routines.c.handle.in_(bindparam("handles", expanding=True)))
+_BY_SOURCE = _ALL.where(routines.c.source == bindparam("channel"))
+_COUNTERS = ("unfinished", "held_run", "failures", "last_result_run", "well_at", "inbox_bytes", "bots_paced_until")
 _CHANGE = update(routines).where(routines.c.id == bindparam("routine_id"))
 _DEFINITIONS = select(versions.c.routine_id, versions.c.definition).where(
     versions.c.routine_id.in_(bindparam("ids", expanding=True)), versions.c.number == bindparam("number")
@@ -80,6 +101,24 @@ def by_handle(tx: Tx, handles: list[str]) -> list[Routine | None]:
     possible = [handle for handle in set(handles) if handle.isprintable()]  # PostgreSQL refuses even to look for a NUL
     found = {row[1]: Routine(*row) for row in tx.run(_BY_HANDLE, handles=possible).all()}
     return [found.get(handle) for handle in handles]
+
+
+def called(tx: Tx, name: str) -> list[Routine]:
+    """The one with that handle, and those that go by that name now."""
+    key = handle_from(name)
+    named = _ALL.where(routines.c.name == key, (routines.c.handle + "") != key).order_by(routines.c.id.desc()).limit(20)
+    found = [*by_handle(tx, [key]), *(Routine(*row) for row in tx.run(named))]
+    return [routine for routine in found if routine and not routine.watcher]
+
+
+def listening_to(tx: Tx, channel: str) -> list[tuple[Routine, Definition]]:
+    found = [Routine(*row) for row in tx.run(_BY_SOURCE, channel=channel).all()]
+    return with_definitions(tx, [routine for routine in found if not routine.deleted])
+
+
+def with_definitions(tx: Tx, found: Collection[Routine]) -> list[tuple[Routine, Definition]]:
+    current = definitions(tx, [(routine.id, routine.version) for routine in found])
+    return [(routine, current[routine.id, routine.version]) for routine in found]
 
 
 def definitions(tx: Tx, wanted: Collection[tuple[int, int]]) -> dict[tuple[int, int], Definition]:
@@ -122,10 +161,11 @@ def ids_seen_with(sight: Sight) -> CompoundSelect[int]:
     return union_all(at_home, select(keepers.c.routine_id).where(keepers.c.person == sight.person))
 
 
-def page(tx: Tx, sight: Sight | None, before: int | None, most: int) -> list[Routine]:
+def page(tx: Tx, sight: Sight | None, before: int | None, most: int, *, watchers: bool = False) -> list[Routine]:
     """Newest first. With no `sight`, all of them."""
-    query = _ALL.where((routines.c.handle + "").is_not(None)).order_by(routines.c.id.desc()).limit(most)
-    newest = select(func.max(routines.c.id))
+    sort = routines.c.watcher == watchers
+    query = _ALL.where(sort, (routines.c.handle + "").is_not(None)).order_by(routines.c.id.desc()).limit(most)
+    newest = select(func.max(routines.c.id)).where(sort)
     if before is not None:
         query, newest = query.where(routines.c.id < before), newest.where(routines.c.id < before)
     if sight is None:
@@ -137,27 +177,38 @@ def page(tx: Tx, sight: Sight | None, before: int | None, most: int) -> list[Rou
     return [Routine(*row) for row in found]
 
 
-def create(tx: Tx, handle: str, new: Definition, author: str | None, secret: bytes | None) -> int:
+def next_watcher_handle(tx: Tx) -> str:
+    """In upper case, so that no routine's handle can be the same. A stopped watcher's number is not used again."""
+    newest = select(routines.c.first_handle).where(routines.c.watcher == true()).order_by(routines.c.id.desc()).limit(1)
+    return f"W-{int((tx.run(newest).scalar() or 'W-0').removeprefix('W-')) + 1}"
+
+
+def create(
+    tx: Tx, handle: str, new: Definition, author: str | None, secret: bytes | None, *, watcher: bool = False
+) -> int:
     """Add a paused routine under a handle that the caller has found free."""
     row = {"handle": handle, "first_handle": handle, "version": 1, "active": False, "secret": secret}
-    counters = {"unfinished": 0, "failures": 0, "schedule_since": tx.now, "created_at": tx.now}
+    row |= {"watcher": watcher, "schedule_since": tx.now, "created_at": tx.now}
+    counters = {"unfinished": 0, "failures": 0, "inbox_bytes": 0, "bots_paced_until": 0}
     routine_id: int = tx.run(insert(routines).returning(routines.c.id), **row, **counters, **_copied(new)).scalar_one()
     _add_version(tx, routine_id, 1, new, author)
     return routine_id
 
 
-def revise(
-    tx: Tx, routine: Routine, new: Definition, author: str | None, secret: bytes | None, *, rescheduled: bool
-) -> None:
+def revise(tx: Tx, routine: Routine, new: Definition, author: str | None, *, rescheduled: bool) -> None:
     """The caller then aligns its timer."""
     since = tx.now if rescheduled else routine.schedule_since
     version = routine.version + 1
-    tx.run(_CHANGE, routine_id=routine.id, version=version, secret=secret, schedule_since=since, **_copied(new))
+    tx.run(_CHANGE, routine_id=routine.id, version=version, schedule_since=since, **_copied(new))
     _add_version(tx, routine.id, version, new, author)
 
 
+def set_secret(tx: Tx, routine_id: int, sealed: bytes) -> None:
+    tx.run(_CHANGE, routine_id=routine_id, secret=sealed)
+
+
 def resume(tx: Tx, routine_id: int) -> None:
-    tx.run(_CHANGE, routine_id=routine_id, active=True, paused_reason=None, failures=0)
+    tx.run(_CHANGE, routine_id=routine_id, active=True, paused_reason=None, failures=0, resumed_at=tx.now)
 
 
 def pause(tx: Tx, routine_id: int, reason: str) -> None:
@@ -172,22 +223,20 @@ def set_handle(tx: Tx, routine_id: int, handle: str | None) -> None:
 
 def save_counters(tx: Tx, changed: Collection[Routine]) -> None:
     tx.run_each(
-        _CHANGE,
-        [
-            {
-                "routine_id": routine.id,
-                "unfinished": routine.unfinished,
-                "held_run": routine.held_run,
-                "failures": routine.failures,
-                "last_result_run": routine.last_result_run,
-            }
-            for routine in changed
-        ],
+        _CHANGE, [{"routine_id": each.id, **{name: getattr(each, name) for name in _COUNTERS}} for each in changed]
     )
 
 
-def _copied(new: Definition) -> dict[str, str]:
-    return {"trigger": new.trigger, "overlap": new.overlap_rule, "kind": new.kind, "home": new.home}
+def _copied(new: Definition) -> dict[str, str | None]:
+    source = new.channel.source if new.channel else None
+    return {
+        "name": handle_from(new.name),
+        "trigger": new.trigger,
+        "overlap": new.overlap_rule,
+        "kind": new.kind,
+        "home": new.home,
+        "source": source,
+    }
 
 
 def _add_version(tx: Tx, routine_id: int, number: int, new: Definition, author: str | None) -> None:

@@ -17,6 +17,8 @@ from store.transaction import Tx
 Ended = Literal["done", "clean", "warned", "capped", "failed", "skipped", "rejected", "cancelled"]
 Status = Literal["queued", "running", "waiting"] | Ended
 
+Cause = Trigger | Literal["replay"]
+
 UNFINISHED = ("queued", "running", "waiting")
 DELIVERED = ("done", "warned")
 
@@ -34,7 +36,7 @@ class Run:
     id: int
     routine_id: int
     version: int
-    trigger: Trigger
+    trigger: Cause
     status: Status
     event_id: int | None
     due_at: float | None
@@ -48,6 +50,7 @@ class Run:
     node: str | None
     model: str | None
     tokens: int
+    thread_key: str | None
     reason: str | None
     warnings: list[str] | None
 

@@ -124,19 +124,29 @@ routines = Table(
     Column("active", Boolean, nullable=False),
     Column("paused_reason", AnyText),
     Column("secret", LargeBinary),
+    Column("watcher", Boolean, nullable=False),
+    Column("resumed_at", Double),
     Column("schedule_since", Double, nullable=False),
     # Copied from the current definition, so that admitting and listing never parse it.
+    Column("name", Text, nullable=False),  # in the form of a handle
     Column("trigger", Text, nullable=False),
     Column("overlap", Text, nullable=False),
     Column("kind", Text, nullable=False),
     Column("home", Text, nullable=False),
+    Column("source", Text),  # the channel that it listens to
     Column("unfinished", Integer, nullable=False),
     Column("held_run", BigInteger),
     Column("failures", Integer, nullable=False),
     Column("last_result_run", BigInteger),
+    Column("well_at", Double),
+    Column("inbox_bytes", BigInteger, nullable=False),
+    Column("bots_paced_until", Double, nullable=False),
     Column("created_at", Double, nullable=False),
     Index("routines_by_handle", "handle", unique=True),
+    Index("routines_by_name", "name"),
     Index("routines_by_home", "home"),
+    Index("routines_by_sort", "watcher", "id"),
+    _sparse_index("routines_by_source", "source IS NOT NULL", "source"),
     sqlite_autoincrement=True,
 )
 
@@ -163,11 +173,18 @@ events = Table(
     metadata,
     _id(),
     Column("routine_id", BigInteger, nullable=False),
+    Column("source", Text, nullable=False),
     Column("outcome", Text, nullable=False),
+    Column("reason", AnyText),
+    Column("shelf", Text),
+    Column("label", AnyText),
+    Column("thread", Json),
     Column("created_at", Double, nullable=False),
     Column("headers", Json, nullable=False),
     Column("size", Integer, nullable=False),
     Column("body", LargeBinary),
+    Index("events_by_routine", "routine_id", "id"),
+    _sparse_index("events_by_shelf", "shelf IS NOT NULL", "routine_id", "shelf", "id"),
     _sparse_index("events_with_bodies", "body IS NOT NULL", "routine_id", "id"),
     sqlite_autoincrement=True,
 )
@@ -201,6 +218,7 @@ runs = Table(
     Column("node", Text),
     Column("model", Text),
     Column("tokens", BigInteger, nullable=False),
+    Column("thread_key", Text),
     Column("reason", AnyText),
     Column("warnings", Record(TypeAdapter(list[str]))),
     Column("result", AnyText),
@@ -208,6 +226,7 @@ runs = Table(
     _sparse_index("runs_by_lane", "lane IS NOT NULL", "lane", "id"),
     _sparse_index("runs_by_tick", "due_at IS NOT NULL", "routine_id", "due_at", unique=True),
     _sparse_index("runs_by_event", "event_id IS NOT NULL", "event_id"),
+    _sparse_index("runs_failed", "status = 'failed'", "routine_id", "status", "id"),
     _sparse_index("runs_unfinished", "finished_at IS NULL", "routine_id", "finished_at", "id"),
     sqlite_autoincrement=True,
 )
@@ -265,7 +284,7 @@ outbox = Table(
     Column("finished_at", Double),
     Column("notice", Record(NOTICE), nullable=False),
     _sparse_index("outbox_by_lane", "lane IS NOT NULL", "lane", "priority", "id"),
-    _sparse_index("outbox_backing_off", "not_before IS NOT NULL", "lane", "not_before"),
+    _sparse_index("outbox_failed", "state = 'failed'", "routine_id", "state", "id"),
     Index("outbox_by_run", "run_id"),
     _sparse_index("outbox_by_approval", "approval_id IS NOT NULL", "approval_id"),
     sqlite_autoincrement=True,
@@ -298,4 +317,36 @@ drafts = Table(
     Column("created_at", Double, nullable=False),
     Column("content", Json, nullable=False),
     Index("drafts_by_age", "created_at"),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("routine_id", Id, primary_key=True, autoincrement=False),
+    Column("subject", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("wanted", Boolean, nullable=False),
+    Column("checked_at", Double),
+    Column("saw", AnyText),
+    Column("error", AnyText),
+    Column("failures", Integer, nullable=False),
+    Column("validators", Json),
+    Column("baseline", LargeBinary),
+)
+
+listening = Table(
+    "listening",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("read_up_to", Text, nullable=False),  # a message's timestamp, as Slack writes it
+)
+
+threads = Table(
+    "threads",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("ts", Text, nullable=False),
+    Column("used_at", Double, nullable=False),
+    Index("threads_by_age", "used_at"),
 )

@@ -9,7 +9,7 @@ from store import lanes
 from store.tables import Json, timers
 from store.transaction import Tx
 
-TimerKind = Literal["tick", "lane", "reminder", "expiry", "failures"]
+TimerKind = Literal["tick", "lane", "reminder", "expiry", "failures", "debounce", "check", "expect", "quiet"]
 
 
 class Timer(NamedTuple):

@@ -1,52 +1,104 @@
-"""Webhooks: verify a request, then store it before it is answered."""
+"""Webhooks: verify a request, sift it, and store it before it is answered."""
 
-import hmac
+import asyncio
 import re
-import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 
+from playbooks import expressions, worker
+from playbooks.event_fields import fields_of
 from playbooks.limits import Limits
-from store import routines
+from store import inbox, routines
 from store.admit import Admitted, Arrival, admit
 from store.database import Database
+from store.definition import Webhook
+from store.durations import seconds
 from store.events import Event
-from store.routines import Routine
+from store.inbox import Debounce, Refused
+from store.queue import SMALL_EVENT_BYTES
+from store.secrets import Secrets
+from store.transaction import Tx
 from store.vault import Vault
+from triggers import senders
+from triggers.filters import turned_away
+from triggers.senders import SENDERS, Forged
 
 _CREDENTIAL = re.compile("auth|cookie|token|secret|signature|password|credential|jwt|api-?key|hmac")
 
 
-def new_secret() -> str:
-    return secrets.token_urlsafe(32)
+@dataclass(frozen=True, slots=True)
+class Hook:
+    routine_id: int
+    rule: Webhook
+    secrets: Sequence[str]
+
+    def screen(self, headers: Mapping[str, str], query_token: str | None) -> None:
+        """Raise Forged for what can be known before the body is read."""
+        if not self.secrets:
+            raise Forged("The routine has no secret yet. Its owner sets one with `/routine secret`.")
+        SENDERS[self.rule.sender].screen(headers, query_token, self.secrets)
 
 
 class Webhooks:
     def __init__(self, database: Database, vault: Vault, limits: Limits) -> None:
         self._database, self._vault, self._limits = database, vault, limits
 
-    async def find(self, handle: str) -> Routine | None:
-        routine = await self._database.read_item(routines.by_handle, handle.lower()) if handle.isprintable() else None
-        return routine if routine and routine.trigger == "webhook" else None
+    async def find(self, handle: str) -> Hook | None:
+        return await self._database.read_item(self._hooks, handle.lower())
 
-    def secret_of(self, routine: Routine) -> str:
-        assert routine.secret, "a routine with a webhook is saved with a secret"
-        return self._vault.open(routine.secret)
-
-    async def receive(self, routine: Routine, secret: str, headers: Mapping[str, str], body: bytes) -> Admitted:
+    async def receive(self, hook: Hook, headers: Mapping[str, str], query_token: str | None, body: bytes) -> Admitted:
+        now = self._database.clock()
+        verify = partial(SENDERS[hook.rule.sender].verify, headers, query_token, body, hook.secrets, now)
+        if len(body) <= SMALL_EVENT_BYTES:
+            verify()
+        else:
+            await asyncio.to_thread(verify)  # hashing gives up the interpreter
         # A proxy may copy the URL, and so the token, into a header of any name.
-        kept = {name: value for name, value in headers.items() if not _CREDENTIAL.search(name) and secret not in value}
-        arrival = Arrival(
-            routine.id,
-            "webhook",
-            Event(kept, body),
-            delivery_id=headers.get("idempotency-key"),
-            most_queued=self._limits.queued_runs,
-        )
+        kept = {
+            name: value
+            for name, value in headers.items()
+            if not _CREDENTIAL.search(name) and not any(secret in value for secret in hook.secrets)
+        }
+        event = Event(kept, body)
+        sift = partial(_sifted, hook.routine_id, hook.rule, event, now)
+        if hook.rule == _PLAIN:
+            arrival = sift(0)  # nothing reads its body, so its size does not matter
+        else:
+            try:
+                arrival = await worker.on_event(sift, event)
+            except worker.TooHeavy as error:
+                arrival = Arrival(hook.routine_id, "webhook", filtered_because=f"Reading it {error}.")
+        arrival.event = arrival.event or event
+        arrival.most_queued, arrival.most_stored = self._limits.queued_runs, self._limits.inbox_bytes
         return await self._database.write_item(admit, arrival)
 
+    async def refuse(self, hook: Hook, reason: str) -> None:
+        await self._database.write_item(inbox.refuse, Refused(hook.routine_id, "webhook", reason))
 
-def bears(secret: str, headers: Mapping[str, str], query_token: str | None = None) -> bool:
-    """Whether a request carries the secret as a bearer token. Header names are lower case."""
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    offered = [token.strip() if scheme.lower() == "bearer" else "", query_token or ""]
-    return any(hmac.compare_digest(each.encode(errors="replace"), secret.encode()) for each in offered)
+    def _hooks(self, tx: Tx, handles: list[str]) -> list[Hook | None]:
+        found = {routine.id: routine for routine in routines.by_handle(tx, handles) if routine}
+        hooks = {
+            routine.handle: Hook(routine.id, rule, Secrets.opened(self._vault, routine.secret).accepted(tx.now))
+            for routine, definition in routines.with_definitions(tx, found.values())
+            if (rule := definition.webhook)
+        }
+        return [hooks.get(handle) for handle in handles]
+
+
+_PLAIN = Webhook()
+
+
+def _sifted(routine_id: int, rule: Webhook, event: Event, now: float, fuel: int) -> Arrival:
+    """It has an event only if the sender had wrapped the real one, so that a worker need not send the body back."""
+    reading = senders.read(rule.sender, event.headers, event.body, now)
+    arrival = Arrival(routine_id, "webhook", None, reading.ids, label=reading.label, filtered_because=reading.ignored)
+    if reading.content_type:
+        event = arrival.event = Event({**event.headers, "content-type": reading.content_type}, reading.body)
+    fields = fields_of(event) if rule.filter or rule.debounce_key else {}
+    arrival.filtered_because = arrival.filtered_because or turned_away(rule.filter, fields, fuel)
+    if rule.debounce:
+        # An event with no key belongs to no burst, and must not take the place of another.
+        key = expressions.key_of(rule.debounce_key, fields, fuel) if rule.debounce_key else ""
+        arrival.debounce = None if key is None else Debounce(key, seconds(rule.debounce))
+    return arrival

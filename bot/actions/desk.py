@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from playbooks.access import Directory, Person
+from playbooks.connections.outbound import Outbound
 from playbooks.limits import Limits
 from store.database import Database
 from store.vault import Vault
+from triggers.checker import Checker
 
 Actor = Person | None
 """None is the operator's token, which may do everything."""
@@ -18,7 +20,10 @@ class Desk:
     vault: Vault
     limits: Limits
     public_url: str
+    outbound: Outbound
+    checker: Checker
     has_model: bool
+    has_mail: bool
 
 
 class Refusal(Exception):

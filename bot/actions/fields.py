@@ -22,7 +22,7 @@ def read(record: type[Record], given: Mapping[str, Any]) -> Record:
         return record.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
-        path = ".".join(part for part in fault["loc"] if isinstance(part, str))
+        path = ".".join(part for part in fault["loc"] if isinstance(part, str) and _is_a_field(part))
         cause = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must").replace("tuple", "list")
         if fault["type"] == "missing":
             raise Refusal(f"`{path}` is required.", path) from None
@@ -31,14 +31,20 @@ def read(record: type[Record], given: Mapping[str, Any]) -> Record:
         raise Refusal(f"`{path}`: {cause}." if path else f"{cause[0].upper()}{cause[1:]}.", path or None) from None
 
 
+def _is_a_field(part: str) -> bool:
+    """An error's path also names the branches of a union."""
+    return part.isidentifier() and part != "bool"
+
+
 def _check_keys(record: type[BaseModel], given: Mapping[str, Any], prefix: str) -> None:
+    known = {field.alias or name: field for name, field in record.model_fields.items()}
     for key, value in given.items():
-        if key not in record.model_fields:
-            advice = did_you_mean(key, record.model_fields) or f" The fields are: {', '.join(record.model_fields)}."
+        if key not in known:
+            advice = did_you_mean(key, known) or f" The fields are: {', '.join(known)}."
             raise Refusal(f"There is no field `{prefix}{key[:100]}`.{advice}")
         if value is None:
             raise Refusal(f"`{prefix}{key}` has no value. Give it one, or leave it out.", prefix + key)
-        annotation = record.model_fields[key].annotation
+        annotation = known[key].annotation
         for inner in (annotation, *get_args(annotation)):
             if isinstance(inner, type) and issubclass(inner, BaseModel) and isinstance(value, Mapping):
                 _check_keys(inner, value, f"{prefix}{key}.")

@@ -3,15 +3,19 @@
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from bot.actions.checking import handle_from
 from bot.actions.desk import Actor, Desk, NotFound, Refusal
 from bot.actions.fields import did_you_mean
+from bot.actions.when import when_in_words
 from playbooks import access
 from playbooks.access import Person
-from store import routines, runs, timers
+from store import checks, routines, runs, timers
+from store.checks import Standing
 from store.definition import Definition
+from store.failures import THE_LAST_TIME
+from store.handles import handle_from
 from store.routines import Routine, Sight, Version
 from store.runs import Run
+from store.secrets import Secrets
 from store.transaction import Tx
 from triggers.schedules import next_runs
 from triggers.timetable import read_schedule
@@ -20,6 +24,7 @@ Reference = str | int
 """A routine's name or handle as typed, or its id from a button."""
 
 _NAMES_TO_SUGGEST_FROM = 200
+_LONGEST_NAME = 300
 
 
 @dataclass(slots=True)
@@ -34,7 +39,10 @@ class Shown:
     last_run: Run | None
     webhook_url: str | None
     may_change: bool
-    secret: str | None = None
+    paused_reason: str | None
+    standing: Standing | None
+    """Of its condition."""
+    secrets: Secrets | None = None
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -46,11 +54,18 @@ async def find(
     desk: Desk, actor: Actor, reference: Reference, *, deleted: bool = False, admins_too: bool = False
 ) -> tuple[Routine, Definition]:
     """With `admins_too`, an admin finds it even in a private channel that they are not in."""
-    found = await desk.database.read(_current, reference)
-    if found and found[0].deleted and not deleted:
-        found = None
-    if found and (not actor or (admins_too and actor.admin) or await access.may_see(desk.directory, actor, found[1])):
-        return found
+    found = [
+        (routine, definition)
+        for routine, definition in await desk.database.read(_candidates, reference, by_name=actor is not None)
+        if (deleted or not routine.deleted)
+        and (not actor or (admins_too and actor.admin) or await access.may_see(desk.directory, actor, definition))
+    ]
+    # After a rename, one routine can have the word for its handle and another for its name.
+    if len(found) > 1 and not found[0][0].handle == handle_from(found[0][1].name) == handle_from(str(reference)):
+        choices = " or ".join(f"“{definition.name}” (`{routine.handle}`)" for routine, definition in found[:5])
+        raise Refusal(f"“{reference}” could be {choices}. Use a name or a handle that only one of them has.")
+    if found:
+        return found[0]
     if isinstance(reference, int):
         raise NotFound("That routine has been deleted, or is not yours to see.")
     others = await desk.database.read(routines.page, await sight_of(desk, actor), None, _NAMES_TO_SUGGEST_FROM)
@@ -86,15 +101,16 @@ async def show_known(desk: Desk, actor: Actor, routine_id: int) -> Shown:
     (shown,) = await desk.database.read(
         lambda tx: _shown(tx, desk, actor, [*routines.by_id(tx, [routine_id]).values()])
     )
-    sealed = shown.routine.secret
-    if sealed and shown.webhook_url and (actor is None or access.may_read_secrets(actor, shown.definition)):
-        shown.secret = desk.vault.open(sealed)
+    if actor is None or access.may_read_secrets(actor, shown.definition):
+        shown.secrets = Secrets.opened(desk.vault, shown.routine.secret)
     return shown
 
 
-async def page(desk: Desk, actor: Actor, before: int | None, most: int) -> list[Shown]:
+async def page(desk: Desk, actor: Actor, before: int | None, most: int, *, watchers: bool = False) -> list[Shown]:
     sight = await sight_of(desk, actor)
-    return await desk.database.read(lambda tx: _shown(tx, desk, actor, routines.page(tx, sight, before, most)))
+    return await desk.database.read(
+        lambda tx: _shown(tx, desk, actor, routines.page(tx, sight, before, most, watchers=watchers))
+    )
 
 
 async def versions(desk: Desk, actor: Actor, reference: Reference, most: int) -> list[Version]:
@@ -104,31 +120,48 @@ async def versions(desk: Desk, actor: Actor, reference: Reference, most: int) ->
 
 def require_member(person: Person) -> None:
     if not person.full_member:
-        raise Refusal("Only full members of this workspace can create routines.")
+        raise Refusal("Only full members of this workspace can create routines and watchers.")
 
 
-def _current(tx: Tx, reference: Reference) -> tuple[Routine, Definition] | None:
+async def reads_source(desk: Desk, actor: Actor, definition: Definition) -> bool:
+    return not (actor and definition.channel) or definition.channel.source in await desk.directory.readable_by(actor)
+
+
+async def require_source(desk: Desk, actor: Actor, definition: Definition) -> None:
+    if not await reads_source(desk, actor, definition):
+        raise Refusal(f"“{definition.name}” listens to a channel that you cannot read.")
+
+
+def _candidates(tx: Tx, reference: Reference, *, by_name: bool) -> list[tuple[Routine, Definition]]:
     if isinstance(reference, int):
-        routine = routines.by_id(tx, [reference]).get(reference)
-    else:
-        (routine,) = routines.by_handle(tx, [handle_from(reference)])
-    return (routine, routines.definition(tx, routine.id, routine.version)) if routine else None
+        return routines.with_definitions(tx, routines.by_id(tx, [reference]).values())
+    found = routines.called(tx, reference[:_LONGEST_NAME])
+    return routines.with_definitions(tx, [each for each in found if by_name or each.handle == handle_from(reference)])
 
 
 def _shown(tx: Tx, desk: Desk, actor: Actor, found: list[Routine]) -> list[Shown]:
-    definitions = routines.definitions(tx, [(routine.id, routine.version) for routine in found])
     last_runs = runs.latest(tx, [routine.id for routine in found])
     ticks = timers.get(tx, "tick", [str(routine.id) for routine in found])
+    standings = checks.of(tx, [routine.id for routine in found if routine.trigger == "condition"])
     shown = []
-    for routine in found:
-        definition = definitions[routine.id, routine.version]
-        when, coming, url = "On demand", [], None
+    for routine, definition in routines.with_definitions(tx, found):
+        coming, reason = [], routine.paused_reason
         if definition.schedule:
             timetable, tick = read_schedule(definition.schedule, definition.timezone), ticks.get(str(routine.id))
-            after = min(tx.now, tick.due_at - 1) if tick else tx.now
-            when, coming = timetable.words, next_runs(timetable, after, routine.schedule_since, 3)
-        elif definition.webhook:
-            when, url = "On each webhook request", f"{desk.public_url}/hooks/{quote(routine.first_handle)}"
-        may_change = actor is None or access.may_change(actor, definition)
-        shown.append(Shown(routine, definition, when, coming, last_runs.get(routine.id), url, may_change))
+            coming = next_runs(timetable, min(tx.now, tick.due_at - 1) if tick else tx.now, routine.schedule_since, 3)
+        if reason and actor and actor.id not in (*definition.keepers, *definition.told):
+            reason = reason.partition(THE_LAST_TIME)[0]  # a playbook's own words can say as much as its result
+        shown.append(
+            Shown(
+                routine,
+                definition,
+                when_in_words(definition),
+                coming,
+                last_runs.get(routine.id),
+                f"{desk.public_url}/hooks/{quote(routine.first_handle)}" if definition.webhook else None,
+                actor is None or access.may_change(actor, definition),
+                reason,
+                standings.get(routine.id),
+            )
+        )
     return shown

@@ -61,8 +61,11 @@ async def entry(desk: Desk, actor: Actor, run_id: int) -> Entry:
         return _entries(tx, [run], results=True) if run and run.tested_in is None else []
 
     for found in await desk.database.read(read):
-        told = actor is not None and actor.id in found.definition.told
-        if actor is None or told or await access.may_see(desk.directory, actor, found.current):
+        if (
+            actor is None
+            or await access.may_see(desk.directory, actor, found.current)
+            or await access.is_told(desk.directory, actor, found.definition)
+        ):
             return await _as_seen_by(desk, actor, found)
     raise NotFound(f"There is no run {run_id}.")
 
@@ -109,7 +112,9 @@ async def _as_seen_by(desk: Desk, actor: Actor, entry: Entry) -> Entry:
     if not readable or run.status not in DELIVERED:
         entry.result = None
     # A playbook's own words in a reason or a warning can say as much as its result.
-    if not readable and actor.id not in entry.definition.told:
+    for approval in entry.approvals:
+        approval.answer = approval.answer if actor.id in approval.approvers else None
+    if not readable and not await access.is_told(desk.directory, actor, entry.definition):
         run.warnings = None
         run.reason = run.reason if run.status == "skipped" else None
     return entry

@@ -19,9 +19,10 @@ async def run(desk: Desk, actor: Actor, reference: Reference) -> tuple[int, Defi
 async def test(desk: Desk, person: Person, reference: Reference, asked_in: str) -> Definition:
     """Rehearse it on its latest event, if the tester may read events. The tester alone is told how it went."""
     routine, definition = await finding.find_to_change(desk, person, reference)
+    await finding.require_source(desk, person, definition)
     arrival = Arrival(routine.id, "manual", started_by=person.id, tested_in=asked_in)
-    if definition.webhook and access.may_read_secrets(person, definition):
-        arrival.stored_event = await desk.database.read(events.latest, routine.id)
+    if access.may_read_secrets(person, definition):
+        arrival.stored_event = await desk.database.read(events.latest, routine.id, definition.trigger)
     await _admit(desk, arrival)
     return definition
 

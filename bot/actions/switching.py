@@ -3,10 +3,13 @@
 from bot.actions import finding
 from bot.actions.desk import Actor, Desk, NotFound, Refusal
 from bot.actions.finding import Reference
-from store import outcomes, routines, runs
+from bot.actions.secrets import missing_secret
+from store import outbox, outcomes, routines, runs
+from store.definition import Definition
+from store.notices import Advisory, Notice, Paused
 from store.routines import Routine
 from store.transaction import Tx
-from triggers import schedules
+from triggers.alignment import align
 
 
 def _by(actor: Actor) -> str:
@@ -14,23 +17,31 @@ def _by(actor: Actor) -> str:
 
 
 async def resume(desk: Desk, actor: Actor, reference: Reference) -> Routine:
-    routine, _ = await finding.find_to_change(desk, actor, reference)
+    """For a condition, it returns once the baseline is taken."""
+    routine, definition = await finding.find_to_change(desk, actor, reference)
 
     def change(tx: Tx) -> None:
-        if not _live(tx, routine).active:
+        current = _live(tx, routine)
+        if hindrance := missing_secret(desk.vault, current, routines.definition(tx, current.id, current.version)):
+            raise Refusal(f"“{definition.name}” cannot be resumed: {hindrance}")
+        if not current.active:
             routines.resume(tx, routine.id)
-            schedules.align(tx, routine.id)
+            align(tx, routine.id)
 
     await desk.database.write_first(change)
+    if definition.condition:
+        await desk.checker.check(routine.id, only_if_due=True)
     return routine
 
 
 async def pause(desk: Desk, actor: Actor, reference: Reference) -> Routine:
-    routine, _ = await finding.find_to_change(desk, actor, reference, admins_too=True)
+    routine, definition = await finding.find_to_change(desk, actor, reference, admins_too=True)
 
     def change(tx: Tx) -> None:
         if _live(tx, routine).active:
             routines.pause(tx, routine.id, f"Paused {_by(actor)}.")
+            align(tx, routine.id)
+            _tell_others(tx, actor, definition, Paused(routine.about(definition), f"Paused {_by(actor)}."))
 
     await desk.database.write_first(change)
     return routine
@@ -38,13 +49,15 @@ async def pause(desk: Desk, actor: Actor, reference: Reference) -> Routine:
 
 async def delete(desk: Desk, actor: Actor, reference: Reference) -> tuple[Routine, int]:
     """Also return how many unfinished runs that cancelled."""
-    routine, _ = await finding.find_to_change(desk, actor, reference, admins_too=True)
+    routine, definition = await finding.find_to_change(desk, actor, reference, admins_too=True)
 
     def change(tx: Tx) -> int:
         _live(tx, routine)
         routines.pause(tx, routine.id, f"Deleted {_by(actor)}, and then restored.")
         routines.set_handle(tx, routine.id, None)
+        align(tx, routine.id)
         reason = f"The routine was deleted {_by(actor)}."
+        _tell_others(tx, actor, definition, Advisory(routine.about(definition), "deleted", _by(actor)))
         return outcomes.cancel(tx, runs.unfinished_ids(tx, routine.id), actor.id if actor else None, reason)
 
     return routine, await desk.database.write_first(change)
@@ -59,9 +72,17 @@ async def restore(desk: Desk, actor: Actor, routine_id: int) -> Routine:
         if holder and holder.id != routine.id:
             raise Refusal(f"Another routine has the handle `{routine.first_handle}` now.")
         routines.set_handle(tx, routine.id, routine.first_handle)
+        align(tx, routine.id)
 
     await desk.database.write_first(change)
     return routine
+
+
+def _tell_others(tx: Tx, actor: Actor, definition: Definition, notice: Notice) -> None:
+    if actor:
+        outbox.post(
+            tx, outbox.to_each((each for each in (definition.owner, *definition.notify) if each != actor.id), notice)
+        )
 
 
 def _live(tx: Tx, routine: Routine) -> Routine:

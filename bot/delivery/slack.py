@@ -2,17 +2,23 @@
 
 import logging
 from contextlib import suppress
+from functools import partial
 
-from bot.delivery.slack_thread import NotYet, Pace, Posting
+from bot.delivery import retries
+from bot.delivery.digests import gathered
+from bot.delivery.retries import Undeliverable
+from bot.delivery.slack_thread import NotYet, Pace, Posting, Under
+from bot.slack import mentions
 from bot.slack.api import SlackApi, SlackError, Trouble
 from bot.slack.notices import announcement
 from bot.slack.posts import Post
 from bot.slack.requests import request
+from bot.slack.results import results_post
 from playbooks.access import Directory, DirectoryDown, is_group, is_person
-from store import approvals, outbox
+from store import approvals, outbox, threads
 from store.batcher import Unavailable
 from store.database import Database
-from store.durations import DAY
+from store.durations import HOUR
 from store.lanes import LaneLost
 from store.notices import ApprovalAsked, ApprovalMoved, Result, Tested
 from store.outbox import Message
@@ -20,12 +26,11 @@ from store.transaction import Lease
 
 log = logging.getLogger(__name__)
 
-_RETRY_FOR_SECONDS = DAY
-# After long downtime a message is old before its first try, and still deserves several.
-_FEWEST_ATTEMPTS = 8
-_LONGEST_PAUSE = 300
 # After this the tester may have left, and Slack does not keep a private reply for them.
 _TESTER_WAITS_SECONDS = 30
+# A reply in a thread that has scrolled out of sight is shown in the channel too.
+_FORGOTTEN_SECONDS = 12 * HOUR
+_TRIES_FOR_A_NAME = 3
 _ADVICE = {
     "not_in_channel": "I am not in {place}. Invite me to it with `/invite @watchbill`, then press Retry.",
     "channel_not_found": "I cannot find {place}. If it is private, invite me to it with `/invite @watchbill`.",
@@ -34,68 +39,97 @@ _ADVICE = {
 }
 
 
-class Undeliverable(Exception):
-    """Trying again will not help until someone does what the message says."""
-
-
 class SlackDelivery:
     def __init__(self, database: Database, slack: SlackApi, directory: Directory) -> None:
         self._database, self._slack, self._directory = database, slack, directory
 
     async def drain(self, lease: Lease) -> None:
         while True:
-            message, retry_at, paced_until = await self._database.read(outbox.next_turn, lease.key)
+            message, retry_at, paced_until, has_more = await self._database.read(outbox.next_turn, lease.key)
             if message is None:
                 break
+            pace = Pace(self._database.clock, paced_until)
             try:
-                await self._attempt(lease, message, Pace(self._database.clock, paced_until))
+                # Slack does not count an edit towards a channel's pace.
+                if not isinstance(message.notice, ApprovalMoved):
+                    await pace.wait()
+                together = await gathered(self._database, lease, message, pace) if has_more else [message]
+                await self._attempt(lease, together, pace)
             except NotYet as wait:
-                retry_at = wait.until
+                retry_at = min(wait.until, retry_at or wait.until)
                 break
         if retry_at:
             await self._database.write(outbox.come_back, lease, retry_at)
 
-    async def _attempt(self, lease: Lease, message: Message, pace: Pace) -> None:
+    async def _attempt(self, lease: Lease, messages: list[Message], pace: Pace) -> None:
+        """More than one message is a digest of results, whose progress the first one carries."""
+        first, database = messages[0], self._database
         try:
-            await pace.wait()
-            if is_group(message.destination) and not isinstance(message.notice, ApprovalMoved):
-                await self._expand(lease, message)
-            else:
-                await self._send(message, Posting(self._database, self._slack, lease, message, pace))
-                await self._database.write_item(outbox.mark_sent, (lease, message))
+            if is_group(first.destination) and not isinstance(first.notice, ApprovalMoved):
+                await self._expand(lease, first)
+                return
+            if not isinstance(first.notice, ApprovalMoved):
+                await self._check_person(first.destination)
+            if isinstance(first.notice, Result | ApprovalAsked) and not await self._let_in(lease, messages):
+                return
+            await self._send(messages, Posting(database, self._slack, lease, messages, pace))
+            await database.write_item(outbox.mark_sent, (lease, messages))
         except (NotYet, LaneLost, Unavailable):
             raise
         except Undeliverable as cause:
-            await self._give_up(lease, message, str(cause))
+            await retries.give_up(database, lease, messages, str(cause))
         except DirectoryDown as outage:
-            await self._try_later(lease, message, str(outage))
+            await retries.try_later(database, lease, messages, str(outage))
         except SlackError as error:
-            if error.retry_after is not None:
-                await self._database.write(outbox.set_pace, lease, pace.hold_for(error.retry_after))
+            if error.retry_after is not None and not isinstance(first.notice, ApprovalMoved):
+                await database.write(outbox.set_pace, lease, pace.hold_for(error.retry_after))
             if error.trouble in (Trouble.REFUSED, Trouble.LAYOUT):
-                await self._give_up(lease, message, await self._advice(message.destination, error.code))
+                await retries.give_up(database, lease, messages, await self._advice(first.destination, error.code))
             else:
-                await self._try_later(lease, message, f"Slack did not take it: {error.code}.", error.retry_after)
+                await retries.try_later(
+                    database, lease, messages, f"Slack did not take it: {error.code}.", error.retry_after
+                )
         except Exception:
-            log.exception("message %s crashed its sender", message.id)  # and must not block its lane
-            await self._give_up(lease, message, "Watchbill hit an error of its own. The operator's log has it.")
+            log.exception("message %s crashed its sender", first.id)  # and must not block its lane
+            await retries.give_up(database, lease, messages, retries.CRASHED)
 
-    async def _send(self, message: Message, posting: Posting) -> None:
-        match notice := message.notice:
+    async def _send(self, messages: list[Message], posting: Posting) -> None:
+        match notice := messages[0].notice:
+            case Result():
+                await self._send_results(messages, posting)
             case ApprovalMoved():
                 await self._refresh(notice, posting)
             case ApprovalAsked():
-                approval = await self._database.read(approvals.get, notice.approval)
-                if approval and (approval.state == "pending" or not notice.reminder or message.progress):
-                    await self._check_person(message.destination)
-                    await posting.send(await request(self._directory, notice.about, approval, reminder=notice.reminder))
+                await self._ask(messages[0], notice, posting)
             case _:
-                await self._check_person(message.destination)
-                if isinstance(notice, Result):
-                    await self._check_owner(message.destination, notice.about.owner)
                 post = await announcement(self._directory, notice)
                 if not (isinstance(notice, Tested) and await self._whispered(notice, post, posting)):
                     await posting.send(post)
+
+    async def _send_results(self, messages: list[Message], posting: Posting) -> None:
+        results, first = [each.notice for each in messages if isinstance(each.notice, Result)], messages[0]
+        keys = {
+            threads.key_for(each.about.id, first.destination, each.thread_key) for each in results if each.thread_key
+        }
+        known = await self._database.read(threads.find, keys) if keys else {}
+        under = None
+        if len({(each.thread_ts, each.thread_key and (each.about.id, each.thread_key)) for each in results}) == 1:
+            if results[0].thread_ts:
+                under = Under(first.destination, results[0].thread_ts)
+            for thread in known.values():
+                under = Under(thread.channel, thread.ts, self._database.clock() - thread.used_at > _FORGOTTEN_SECONDS)
+        live = partial(mentions.live, self._directory, patient=first.attempts < _TRIES_FOR_A_NAME)
+        channel, ts = await posting.send(await results_post(self._directory, results, live), under)
+        if keys:
+            await self._database.write(threads.bind, keys if under else keys - known.keys(), channel, ts)
+
+    async def _ask(self, message: Message, notice: ApprovalAsked, posting: Posting) -> None:
+        approval, begun = await self._database.read(approvals.get, notice.approval), bool(message.progress)
+        if approval and (approval.state == "pending" or not notice.reminder or begun):
+            post = await request(self._directory, notice.about, approval, reminder=notice.reminder)
+            await posting.send(post)
+            if begun and (approval.votes or approval.state != "pending"):  # an earlier try may have posted it as it was
+                await posting.update(message, post)
 
     async def _refresh(self, notice: ApprovalMoved, posting: Posting) -> None:
         copy = await self._database.read(outbox.get, notice.copy)
@@ -121,12 +155,18 @@ class SlackDelivery:
             if person and person.deactivated:
                 raise Undeliverable(f"@{person.name} has been deactivated. Name someone else in the routine.")
 
-    async def _check_owner(self, destination: str, owner: str) -> None:
-        """A routine reaches a private channel only for as long as its owner does."""
+    async def _let_in(self, lease: Lease, messages: list[Message]) -> bool:
+        """A routine reaches a private channel only for as long as its owner does. False if some had to be given up."""
+        destination = messages[0].destination
         channel = None if is_person(destination) else await self._directory.channel(destination)
         members = await self._directory.members(channel.id) if channel and channel.private else None
-        if channel and members and owner not in members:
-            raise Undeliverable(f"#{channel.name} is private, and the routine's owner is no longer in it.")
+        if not (
+            channel and members and (shut_out := [each for each in messages if each.notice.about.owner not in members])
+        ):
+            return True
+        reason = f"#{channel.name} is private, and the routine's owner is no longer in it."
+        await retries.give_up(self._database, lease, shut_out, reason)
+        return False
 
     async def _advice(self, destination: str, code: str) -> str:
         place = "that conversation"
@@ -136,16 +176,3 @@ class SlackDelivery:
         if code.startswith("restricted_action"):
             return f"An admin has limited who may post in {place}. Ask them to allow me."
         return _ADVICE[code].format(place=place) if code in _ADVICE else f"Slack refused it: {code}."
-
-    async def _try_later(self, lease: Lease, message: Message, cause: str, retry_after: float | None = None) -> None:
-        now = self._database.clock()
-        if now - message.created_at > _RETRY_FOR_SECONDS and message.attempts >= _FEWEST_ATTEMPTS:
-            await self._give_up(lease, message, f"{cause} I kept trying for 24 hours.")
-            return
-        pause = min(2 ** min(message.attempts, 10), _LONGEST_PAUSE) if retry_after is None else retry_after
-        log.warning("message %s to %s is tried again in %s s. %s", message.id, message.destination, pause, cause)
-        await self._database.write(outbox.back_off, lease, message, cause, now + pause)
-
-    async def _give_up(self, lease: Lease, message: Message, reason: str) -> None:
-        log.error("message %s to %s was not delivered. %s", message.id, message.destination, reason)
-        await self._database.write(outbox.give_up, lease, message, reason)

@@ -7,8 +7,9 @@ is looked for in the channel's history before anything is posted again.
 import asyncio
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
 
 from anyio import to_process
 
@@ -26,6 +27,14 @@ _LONGEST_SLEEP = 2
 # How far Slack's clock may be from ours. Its signatures allow the same.
 _SKEW_SECONDS = 300
 _LARGE_BODY = 50_000
+_BREAKDOWNS_A_STYLE = 4
+_NO_THREAD = (
+    "cannot_reply_to_message",
+    "thread_not_found",
+    "invalid_thread_ts",
+    "restricted_action_non_threadable_channel",
+    "restricted_action_thread_locked",
+)
 _UNEDITABLE = ("message_not_found", "cant_update_message", "edit_window_closed")
 
 
@@ -48,6 +57,10 @@ class Pace:
         if pause > 0:
             await asyncio.sleep(pause)
 
+    def room(self) -> float:
+        """How many more it takes at once."""
+        return BURST - max(self.until - self.clock(), 0)
+
     def spend(self) -> float:
         self.until = max(self.until, self.clock()) + 1
         return self.until
@@ -57,27 +70,52 @@ class Pace:
         return self.until
 
 
+class Under(NamedTuple):
+    """A thread to post in."""
+
+    channel: str
+    ts: str
+    also_in_channel: bool = False
+
+
 @dataclass(slots=True)
 class _Progress:
     channel: str | None = None
+    under: str | None = None
+    together: list[int] = field(default_factory=list)
+    """The other messages of a digest."""
     ts: str | None = None
-    """Of the first part, which the rest are replies to."""
+    """Of the first part."""
     parts: int = 0
     style: int = Style.MARKDOWN
     """Of the first part, for when it is edited."""
     needs_file: bool = False
     no_files: bool = False
     intent_at: float | None = None
+    breakdowns: int = 0
+
+    @property
+    def thread(self) -> str | None:
+        return self.under or self.ts
 
 
 class Posting:
-    def __init__(self, database: Database, slack: SlackApi, lease: Lease, message: Message, pace: Pace) -> None:
-        self._database, self._slack, self._lease, self._message, self._pace = database, slack, lease, message, pace
-        self._progress = _Progress(**message.progress or {})
+    def __init__(
+        self, database: Database, slack: SlackApi, lease: Lease, messages: Sequence[Message], pace: Pace
+    ) -> None:
+        self._database, self._slack, self._lease, self._message, self._pace = database, slack, lease, messages[0], pace
+        self._progress = _Progress(**self._message.progress or {})
+        self._progress.together = [each.id for each in messages[1:]]
+        self._also_in_channel = False
 
-    async def send(self, post: Post) -> None:
+    async def send(self, post: Post, under: Under | None = None) -> tuple[str, str]:
+        """Return the channel and the thread that it is in."""
+        progress = self._progress
+        if under and not progress.parts and progress.intent_at is None:
+            progress.channel, progress.under, self._also_in_channel = under
         try:
             await self._send(post)
+            return progress.channel or "", progress.thread or ""
         except NotYet:
             await self._save(self._pace.until)
             raise
@@ -132,9 +170,9 @@ class Posting:
         progress = self._progress
         marker = _marker(self._message, progress.parts)
         posted = await self._find(lambda message: _carries(message, marker))
-        styles = iter(Style)
+        # Some layouts make Slack itself fail, every time, which must not hold up the channel for a day.
+        style = Style(min(progress.breakdowns // _BREAKDOWNS_A_STYLE, Style.FILE_ONLY))
         while not posted:
-            style = next(styles)
             progress.style = progress.style if progress.parts else style
             progress.needs_file |= style is Style.FILE_ONLY
             await self._intend()
@@ -142,7 +180,8 @@ class Posting:
                 posted = await self._slack.send(
                     "chat.postMessage",
                     channel=progress.channel or self._message.destination,
-                    thread_ts=progress.ts,
+                    thread_ts=progress.thread,
+                    reply_broadcast=(self._also_in_channel and bool(progress.under) and not progress.parts) or None,
                     metadata=None if style else {"event_type": "watchbill_delivery", "event_payload": {"id": marker}},
                     unfurl_links=False,
                     unfurl_media=False,
@@ -150,7 +189,12 @@ class Posting:
                 )
             except SlackError as error:
                 self._settle(error)
-                if error.trouble is not Trouble.LAYOUT or style is Style.FILE_ONLY:
+                progress.breakdowns += error.code == "internal_error"
+                if error.code in _NO_THREAD and progress.under and not progress.parts:
+                    progress.under = None
+                elif error.trouble is Trouble.LAYOUT and style is not Style.FILE_ONLY:
+                    style = Style(style + 1)
+                else:
                     raise
         progress.channel, progress.ts = progress.channel or posted["channel"], progress.ts or posted["ts"]
         progress.parts, progress.intent_at = progress.parts + 1, None
@@ -161,7 +205,9 @@ class Posting:
         if not await self._find(lambda found: any(file.get("name") == name for file in found.get("files", ()))):
             await self._intend()
             try:
-                await self._slack.upload(progress.channel or "", progress.ts or "", name, text.encode(errors="replace"))
+                await self._slack.upload(
+                    progress.channel or "", progress.thread or "", name, text.encode(errors="replace")
+                )
             except SlackError as error:
                 self._settle(error)
                 raise
@@ -190,10 +236,10 @@ class Posting:
             if is_person(channel):
                 channel = (await self._slack.ask("conversations.open", users=channel))["channel"]["id"]
             async for message in self._slack.each(
-                "conversations.replies" if progress.ts else "conversations.history",
+                "conversations.replies" if progress.thread else "conversations.history",
                 "messages",
                 channel=channel,
-                ts=progress.ts,
+                ts=progress.thread,
                 oldest=f"{progress.intent_at - _SKEW_SECONDS:.6f}",
                 latest=f"{progress.intent_at + _SKEW_SECONDS:.6f}",
                 include_all_metadata=True,

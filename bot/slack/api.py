@@ -1,5 +1,6 @@
 """Slack's Web API, with each failure sorted by what its caller should do next."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -84,7 +85,13 @@ class SlackApi:
     async def each(self, method: str, key: str, **arguments: Any) -> AsyncIterator[Any]:
         cursor = None
         while cursor != "":
-            page = await self.ask(method, limit=999, cursor=cursor, **arguments)
+            try:
+                page = await self.ask(method, limit=999, cursor=cursor, **arguments)
+            except SlackError as error:
+                if cursor is None or error.code != "ratelimited":
+                    raise
+                await asyncio.sleep(error.retry_after or 1)  # to start again would never get past the ration
+                continue
             for item in page[key]:
                 yield item
             cursor = page.get("response_metadata", {}).get("next_cursor") or ""

@@ -15,7 +15,9 @@ from slack_bolt.authorization import AuthorizeResult
 
 from bot.settings import BadSetting
 from bot.slack.api import Json, SlackApi, SlackError
+from bot.slack.hearing import Hearing
 from bot.slack.router import Router
+from triggers.channels import Channels
 
 if TYPE_CHECKING:
     from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
@@ -27,8 +29,10 @@ _CHECK_SECONDS = 10
 
 
 class SlackApp:
-    def __init__(self, slack: SlackApi, router: Router, signing_secret: str) -> None:
-        self._slack, self._router = slack, router
+    def __init__(
+        self, slack: SlackApi, router: Router, hearing: Hearing, channels: Channels, signing_secret: str
+    ) -> None:
+        self._slack, self._router, self._hearing, self._channels = slack, router, hearing, channels
         self._socket: AsyncSocketModeHandler | None = None
         self._connecting: asyncio.Task[None] | None = None
         # Bolt only receives. Given these, it would make calls of its own, or turn into an OAuth app.
@@ -45,7 +49,7 @@ class SlackApp:
         self._bolt.command(_ANY)(_listener(router.command))
         self._bolt.action(_ANY)(_listener(router.action))
         self._bolt.view(_ANY)(_listener(router.submission))
-        self._bolt.event(_ANY)(_listener(_ignore))
+        self._bolt.event(_ANY)(_listener(self._event))
 
     async def connect(self, app_token: str | None) -> None:
         """A bad token stops start-up. An outage does not, since webhooks and schedules must go on meanwhile."""
@@ -65,6 +69,13 @@ class SlackApp:
         if self._socket:
             await self._socket.close_async()  # type: ignore[no-untyped-call]
 
+    async def _event(self, body: Json) -> Json:
+        """It is acknowledged once it is stored. If this raises, Slack sends it again."""
+        event = body["event"]
+        if event["type"] == "message" and (heard := await self._hearing.heard(event["channel"], event)):
+            await self._channels.hear(heard)
+        return {}
+
     async def handle_http(self, request: web.Request) -> web.Response:
         try:
             incoming = await to_bolt_request(request)
@@ -83,10 +94,6 @@ def _listener(answer: Callable[[Json], Awaitable[Json]]) -> Callable[[Json], Awa
         return BoltResponse(status=200, body=await answer(body) or "")
 
     return listen
-
-
-async def _ignore(_body: Json) -> Json:
-    return {}
 
 
 async def _check(setting: str, call: Awaitable[Json]) -> None:

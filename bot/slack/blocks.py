@@ -24,6 +24,9 @@ class Screen:
     def under(self, mrkdwn: str) -> "Screen":
         return Screen(mrkdwn, [section(mrkdwn), *self.blocks])
 
+    def then(self, other: "Screen") -> "Screen":
+        return Screen(self.text, [*self.blocks, {"type": "divider"}, *other.blocks])
+
     def message(self) -> Json:
         return {"text": clipped(self.text, 1000), "blocks": self.blocks}
 

@@ -2,9 +2,9 @@
 
 from bot.actions import deciding
 from bot.actions.desk import Refusal
-from bot.slack import replies
+from bot.slack import inbox, replies
 from bot.slack.blocks import Screen
-from bot.slack.form import decision, routine
+from bot.slack.form import decision, routine, secret
 from bot.slack.visit import Visit
 
 DECIDING = frozenset(("approve", "reject", "choose", "answer", "reword"))
@@ -24,11 +24,17 @@ _BY_ID = {
     "details": replies.details,
     "cancel": replies.cancel,
     "retry": replies.retry,
+    "watchers": replies.watcher_list,
+    "check": replies.check,
+    "secret": secret.open_secret,
+    "inbox": inbox.page,
+    "event": inbox.event,
+    "replay": inbox.replay,
     "answer": decision.open_answer,
     "reword": decision.open_rewording,
 }
 # The card stays where it is, and these answer below it.
-BESIDE_THE_CARD = frozenset(("run", "test", "history", "cancel"))
+BESIDE_THE_CARD = frozenset(("run", "test", "history", "cancel", "inbox"))
 
 
 async def press(visit: Visit, action: str, value: str) -> Screen | None:
@@ -40,8 +46,12 @@ async def press(visit: Visit, action: str, value: str) -> Screen | None:
             await deciding.reject(visit.desk, visit.person, int(value))
         case "choose":
             await deciding.answer(visit.desk, visit.person, int(first), int(second))
-        case "new":
-            await routine.open_new(visit, None if value == "-" else value)
+        case "new" | "watch":
+            await routine.open_new(visit, None if value == "-" else value, watcher=action == "watch")
+        case "replay_paused" | "replay_failed":
+            return await inbox.replay_all(visit, int(value), "paused" if action == "replay_paused" else "failed")
+        case "older_events":
+            return await inbox.page(visit, int(first), int(second))
         case "confirm":
             return await replies.confirm(visit, value)
         case "discard":

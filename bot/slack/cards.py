@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from zoneinfo import ZoneInfo
 
 from bot.actions.finding import Shown
@@ -12,6 +11,9 @@ from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, facts, 
 from bot.slack.typed import with_names
 from bot.slack.wording import bold, mention, mentions, moment
 from playbooks.work import hosts_of
+from store.checks import Standing
+from store.places import is_url
+from triggers.senders import SENDERS
 
 _KINDS = {"markdown": "An agent follows it", "template": "Template"}
 _PAYLOAD_FIELD = re.compile(r"\bpayload((?:\.\w+){1,6})(?![\w(])")
@@ -21,17 +23,17 @@ def card(routine: Shown) -> Screen:
     definition, stored = routine.definition, routine.routine
     state, summary = _state(routine), with_names(definition.summary).replace("**", "*")
     if not stored.active:
-        state += "\n" + shown(stored.paused_reason or "It is new, so nothing starts it until you resume it.", 1500)
+        state += "\n" + shown(routine.paused_reason or "It is new, so nothing starts it until you resume it.", 1500)
+    does = "" if stored.watcher else f"\n*DO*  {shown(summary, 600)}"
     blocks = [
         section(f"{bold(definition.name)}   {state}"),
-        section(f"*WHEN*  {shown(routine.when, 600)}\n*DO*  {shown(summary, 600)}"),
+        section(f"*WHEN*  {_when(routine, 2000)}{does}"),
+        *([section(_last_check(routine.standing))] if routine.standing and routine.standing.checked_at else ()),
         facts(_facts(routine)),
-        *_webhook(routine),
+        *_secrets(routine),
         *(section(f":warning: {shown(warning)}") for warning in routine.warnings[:10]),
         context(
-            f"`{routine.handle}`",
-            _KINDS[definition.kind],
-            f"version {stored.version}",
+            *(() if stored.watcher else (f"`{routine.handle}`", _KINDS[definition.kind], f"version {stored.version}")),
             f"owner {mention(definition.owner)}",
             f"editors {mentions(definition.editors)}" if definition.editors else None,
         ),
@@ -40,15 +42,30 @@ def card(routine: Shown) -> Screen:
     return Screen(f"{bold(definition.name)} is {'active' if stored.active else 'paused'}", blocks)
 
 
-def listing(routines: list[Shown], following: int | None) -> list[Json]:
+def listing(title: str, found: list[Shown], most: int, more_action: str) -> Screen:
+    """`found` has one more than `most` if there is another page."""
     rows = [
         section(
-            f"{_named(routine)}   {_state(routine)}\n{shown(routine.when, 200)}  ·  {_last_run(routine)}",
+            f"{_named(routine)}   {_state(routine)}\n{_when(routine, 200)}  ·  {_last_run(routine)}",
             button("Show", "show", routine.routine.id),
         )
-        for routine in routines
+        for routine in found[:most]
     ]
-    return [*rows, *actions([button("More", "list", following) if following else None], IN_PLACE)]
+    more = button("More", more_action, found[most - 1].routine.id) if found[most:] else None
+    return Screen(title, [section(f"*{title}*"), *rows, *actions([more], IN_PLACE)])
+
+
+def _when(routine: Shown, most: int) -> str:
+    words, rule = shown(routine.when, most), routine.definition.channel
+    return words.replace(shown(mention(rule.source)), mention(rule.source), 1) if rule else words
+
+
+def _last_check(standing: Standing) -> str:
+    when = moment(standing.checked_at or 0)
+    if standing.error:
+        row = f", {standing.failures} in a row" if standing.failures > 1 else ""
+        return f":warning: *The check failed*, {when}{row}. {shown(standing.error, 1000)}"
+    return f"*It saw*, {when}: {shown(standing.saw or '', 1000)}"
 
 
 def _named(routine: Shown) -> str:
@@ -57,12 +74,20 @@ def _named(routine: Shown) -> str:
 
 
 def _state(routine: Shown) -> str:
+    if routine.routine.active and routine.standing and routine.standing.error:
+        return ":warning: active, but its check fails"
     return ":large_green_circle: active" if routine.routine.active else ":double_vertical_bar: paused"
 
 
 def _last_run(routine: Shown) -> str:
     run = routine.last_run
-    return f"{wording.status(run.status)}, {moment(run.created_at)}" if run else "never run"
+    return (
+        f"{wording.status(run.status)}, {moment(run.created_at)}"
+        if run
+        else "no alert yet"
+        if routine.routine.watcher
+        else "never run"
+    )
 
 
 def _facts(routine: Shown) -> list[tuple[str, str | None]]:
@@ -76,19 +101,31 @@ def _facts(routine: Shown) -> list[tuple[str, str | None]]:
         ),
         ("May reach", wording.hosts(hosts_of(definition)) if definition.kind != "template" else None),
         ("Failures go to", mentions(definition.notify)),
-        ("Last run", _last_run(routine)),
+        ("Shares threads by", definition.thread_key and shown(definition.thread_key, 500)),
+        ("Expects a good run every", definition.expect),
+        ("Last alert" if routine.routine.watcher else "Last run", _last_run(routine)),
     ]
 
 
-def _webhook(routine: Shown) -> list[Json]:
-    if not routine.webhook_url:
-        return []
-    if not routine.secret:
-        return [section(f"*Webhook*  `{shown(routine.webhook_url)}`\nIts owner and editors can see its secret.")]
-    authorization = shlex.quote(f"Authorization: Bearer {routine.secret}")
-    body = shlex.quote(json.dumps(_sample_payload(routine.definition.playbook)))
-    curl = f"curl {shlex.quote(routine.webhook_url)} -H {authorization} -H 'Content-Type: application/json' -d {body}"
-    return [section(f":lock: *Webhook.* This line holds its secret, so share it with care.\n{fenced(curl)}")]
+def _secrets(routine: Shown) -> list[Json]:
+    texts, secrets = [_webhook(routine)], routine.secrets
+    if secrets and any(map(is_url, routine.definition.deliver)):
+        texts.append(f":lock: Deliveries to a URL are signed, the Standard Webhooks way, with `{secrets.delivery}`")
+    return [section(text) for text in texts if text]
+
+
+def _webhook(routine: Shown) -> str | None:
+    rule, url, secrets = routine.definition.webhook, routine.webhook_url, routine.secrets
+    if not rule or not url:
+        return None
+    sender, address = SENDERS[rule.sender], f"*URL*  `{shown(url)}`"
+    if not secrets or not secrets.webhook:
+        return address + ("" if secrets else "\nIts owner and editors can see its secret.")
+    curl = fenced(sender.curl(url, secrets.webhook, json.dumps(_sample_payload(routine.definition.playbook))), 2000)
+    if rule.sender == "token":
+        return f":lock: *Webhook.* This line holds its secret, so share it with care.\n{curl}"
+    secret = "" if sender.issues_secret else f"\n*Secret*  `{shown(secrets.webhook)}`"
+    return f":lock: *For {sender.title}*\n{address}{secret}\nThis sends a sample as it would:\n{curl}"
 
 
 def _sample_payload(playbook: str) -> Json:
@@ -104,25 +141,31 @@ def _sample_payload(playbook: str) -> Json:
 
 
 def _buttons(routine: Shown) -> list[Json | None]:
-    routine_id, last = routine.routine.id, routine.last_run
-    history = button("History", "history", routine_id)
+    stored, last, definition = routine.routine, routine.last_run, routine.definition
+    has_inbox = definition.webhook or definition.channel
+    reading = [button("History", "history", stored.id), button("Inbox", "inbox", stored.id) if has_inbox else None]
     if not routine.may_change:
-        return [history]
+        return reading
+    switch = button("Pause", "pause", stored.id) if stored.active else button("Resume", "resume", stored.id, "primary")
+    check, edit = button("Check now", "check", stored.id), button("Edit", "edit", stored.id)
+    if stored.watcher:
+        return [check, switch, edit, *reading, button("Stop", "delete", stored.id)]
     sure = {
         "title": plain("Delete this routine?"),
-        "text": plain(f"“{routine.definition.name}” stops, and its unfinished runs are cancelled.", 300),
+        "text": plain(f"“{definition.name}” stops, and its unfinished runs are cancelled.", 300),
         "confirm": plain("Delete"),
         "deny": plain("Keep it"),
         "style": "danger",
     }
+    lacks_secret = definition.webhook and routine.secrets and not routine.secrets.webhook
     return [
-        button("Pause", "pause", routine_id)
-        if routine.routine.active
-        else button("Resume", "resume", routine_id, "primary"),
-        button("Test", "test", routine_id),
-        button("Run now", "run", routine_id),
-        button("Edit", "edit", routine_id),
-        history,
+        button("Set secret", "secret", stored.id, "primary") if lacks_secret else None,
+        switch,
+        button("Test", "test", stored.id),
+        button("Run now", "run", stored.id),
+        check if definition.condition else None,
+        edit,
+        *reading,
         button("Cancel", "cancel", last.id) if last and last.finished_at is None else None,
-        button("Delete", "delete", routine_id, confirm=sure),
+        button("Delete", "delete", stored.id, confirm=sure),
     ]

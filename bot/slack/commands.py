@@ -6,14 +6,16 @@ from collections.abc import Awaitable, Callable
 from bot.actions import finding
 from bot.actions.desk import NotFound, Refusal
 from bot.actions.fields import did_you_mean
-from bot.slack import replies
+from bot.slack import inbox, replies
 from bot.slack.api import Json
-from bot.slack.blocks import Screen, actions, button, context, fenced, section, shown
+from bot.slack.blocks import Screen, button
 from bot.slack.form import routine as form
-from bot.slack.one_line import WHEN_FORMS, read_line
+from bot.slack.form.secret import open_secret
+from bot.slack.mistakes import mistake
+from bot.slack.one_line import WHEN_FORMS, read_routine
 from bot.slack.typed import decoded, straightened, with_names
 from bot.slack.visit import Visit
-from bot.slack.wording import first_commands
+from bot.slack.wording import routine_example
 from playbooks.access import DirectoryDown
 from store import drafts
 
@@ -24,6 +26,8 @@ _NAMED: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
     "test": replies.test,
     "pause": replies.pause,
     "resume": replies.resume,
+    "inbox": inbox.page,
+    "secret": open_secret,
     "delete": replies.delete,
 }
 _VERBS = ("new", "list", "history", "rollback", "help", *_NAMED)
@@ -41,9 +45,9 @@ async def command(visit: Visit, text: str) -> Screen | None:
         return await _do(visit, verb, name)
     except (Refusal, DirectoryDown) as refusal:
         if isinstance(refusal, NotFound):
-            return _mistake(visit, str(refusal), text, f"{visit.command} list")
+            return mistake(str(refusal), visit.command, text, f"{visit.command} list")
         example = f"{verb} NAME" if verb in (*_NAMED, "rollback") else "list" if verb == "list" else "help"
-        return _mistake(visit, str(refusal), text, f"{visit.command} {example}", _form_button(visit, verb))
+        return mistake(str(refusal), visit.command, text, f"{visit.command} {example}", _form_button(visit, verb))
 
 
 async def _do(visit: Visit, verb: str, name: str) -> Screen | None:
@@ -81,7 +85,7 @@ async def _rollback(visit: Visit, text: str) -> Screen:
 
 
 async def _create(visit: Visit, rest: str, typed: str) -> Screen:
-    line = read_line(rest, me=visit.person.id, here=visit.channel if visit.channel[0] in "CG" else visit.person.id)
+    line = read_routine(rest, visit.person.id, visit.here)
     try:
         finding.require_member(visit.person)
         if line.mistake:
@@ -92,18 +96,11 @@ async def _create(visit: Visit, rest: str, typed: str) -> Screen:
         if isinstance(refusal, Refusal) and refusal.field == "schedule":
             cause += f"\n{WHEN_FORMS} A NAME with spaces goes in quotes."
         if not visit.person.full_member:
-            return _mistake(visit, cause, typed, f"{visit.command} list")
+            return mistake(cause, visit.command, typed, f"{visit.command} list")
         draft_id = await visit.desk.database.write_first(drafts.keep, visit.person.id, {"fields": line.fields})
         mend = button("Mend it in the form", "new", draft_id, "primary")
-        return _mistake(visit, cause, typed, first_commands(visit.command)[0], mend)
+        return mistake(cause, visit.command, typed, routine_example(visit.command), mend)
 
 
 def _form_button(visit: Visit, verb: str) -> Json | None:
     return button("New routine", "new") if visit.person.full_member and verb not in _NAMED else None
-
-
-def _mistake(visit: Visit, cause: str, typed: str, example: str, offer: Json | None = None) -> Screen:
-    text = f":warning: {shown(cause)}"
-    as_typed = f"{visit.command} {with_names(decoded(typed[:5000]))}"
-    blocks = [section(text), section(f"You typed:\n{fenced(as_typed, 2900)}"), context(f"This works: `{example}`")]
-    return Screen(text, blocks + actions([offer]))

@@ -24,11 +24,11 @@ class SlackDirectory:
         self._answers: LRUCache[tuple[Any, ...], tuple[float, asyncio.Task[Any]]] = LRUCache(_ANSWERS_KEPT)
 
     async def person(self, reference: str, *, fresh: bool = False) -> Person | None:
-        found = await self._named(self._list_people, reference) if reference[0] == "@" else reference
+        found = await self._named(self._list_people, reference, fresh) if reference[0] == "@" else reference
         return await self._recall(_FRESH if fresh else _PROFILE, self._ask_person, found) if found else None
 
     async def channel(self, reference: str, *, fresh: bool = False) -> Channel | None:
-        found = await self._named(self._channels_by_name, reference) if reference[0] == "#" else reference
+        found = await self._named(self._channels_by_name, reference, fresh) if reference[0] == "#" else reference
         if found is None:
             return None
         channel = await self._recall(_LISTING if not fresh else _MEMBERSHIP, self._ask_channel, found)
@@ -50,8 +50,15 @@ class SlackDirectory:
         joined = self._recall(_MEMBERSHIP, self._ask_joined, person.id)
         if not person.full_member:
             return await joined
-        own, public = await asyncio.gather(joined, self._recall(_LISTING, self._public_channels))
+        own, public = await asyncio.gather(joined, self._public_or_none())
         return public | own
+
+    async def _public_or_none(self) -> frozenset[str]:
+        """Listing them is rationed, and without it a person still sees all that belongs to their own channels."""
+        try:
+            return await self._recall(_LISTING, self._public_channels)
+        except DirectoryDown:
+            return frozenset()
 
     async def _recall(self, good_for: float, ask: Callable[..., Awaitable[Answer]], *about: str) -> Answer:
         """Callers share one request, which goes on even if they all stop waiting, so that a second try is quick."""
@@ -68,9 +75,13 @@ class SlackDirectory:
             raise DirectoryDown(f"Slack could not be asked who is who: {error.code}. {advice}") from None
         return answer
 
-    async def _named(self, listing: Callable[[], Awaitable[dict[str, list[str]]]], reference: str) -> str | None:
+    async def _named(
+        self, listing: Callable[[], Awaitable[dict[str, list[str]]]], reference: str, fresh: bool
+    ) -> str | None:
         name = reference[1:].casefold()
-        ids = (await self._recall(_LISTING, listing)).get(name) or (await self._recall(_RELISTING, listing)).get(name)
+        ids = (await self._recall(_LISTING, listing)).get(name)
+        if fresh and not ids:
+            ids = (await self._recall(_RELISTING, listing)).get(name)
         if ids and len(ids) > 1:
             raise AmbiguousName(f"{reference} could be any of {', '.join(ids[:5])}. Give the ID.")
         return ids[0] if ids else None

@@ -11,6 +11,12 @@ from bot.slack.wording import bold, counted, mention, moment
 from store.outbox import Delivery
 from store.runs import Run
 
+_CAUSES = {
+    "schedule": "on schedule",
+    "webhook": "from a webhook",
+    "channel": "from a message",
+    "condition": "from a check",
+}
 _MOST_STEPS = 15
 _RESULT_PIECES, _PIECE_CHARACTERS = 4, 2000
 
@@ -64,9 +70,10 @@ def _headline(entry: Entry) -> str:
 
 
 def _cause(run: Run) -> str:
-    if run.trigger == "manual":
-        return f"run by {mention(run.started_by)}" if run.started_by else "run through the API"
-    return {"schedule": "on schedule", "webhook": "from a webhook"}[run.trigger]
+    if run.trigger in ("manual", "replay"):
+        verb = "run" if run.trigger == "manual" else "replayed"
+        return f"{verb} by {mention(run.started_by)}" if run.started_by else f"{verb} through the API"
+    return _CAUSES[run.trigger]
 
 
 def _undelivered(entry: Entry) -> list[str]:
@@ -91,7 +98,15 @@ def _part(title: str, lines: list[str]) -> list[Json]:
 def _result(result: str | None) -> list[Json]:
     if not result:
         return []
-    pieces = split_plain(result[: _RESULT_PIECES * _PIECE_CHARACTERS], _PIECE_CHARACTERS)[:_RESULT_PIECES]
+    pieces: list[str] = []
+    position = 0
+    while position < len(result) and len(pieces) < _RESULT_PIECES:
+        size = _PIECE_CHARACTERS
+        # Escaping makes it longer, and a piece that was clipped would leave a gap.
+        while len(fenced(piece := split_plain(result[position : position + size + 1], size)[0], 20_000)) > 2900:
+            size //= 2
+        pieces.append(piece)
+        position += len(piece)
     blocks = [
         section(("" if index else "*Result*\n") + fenced(with_names(piece), 2900)) for index, piece in enumerate(pieces)
     ]

@@ -8,20 +8,29 @@ _SCOPES = (
     *("commands", "chat:write", "files:write", "im:write"),
     # To know who may do what.
     *("users:read", "usergroups:read", "channels:read", "groups:read", "mpim:read"),
-    # To find out whether a post arrived, when Slack did not say.
+    # To hear messages, and to find out whether a post arrived when Slack did not say.
     *("channels:history", "groups:history", "im:history"),
 )
 
 
-def app_manifest(command: str, public_url: str | None) -> dict[str, Any]:
+_COMMANDS = {
+    "routine": (
+        "Create and manage routines",
+        "new | list | history | show, edit, run, test, pause, resume, inbox NAME",
+    ),
+    "watch": ("Be told when a page says something", 'URL [contains "…"] [every 5m] [to #channel] | list'),
+}
+
+
+def app_manifest(prefix: str, public_url: str | None) -> dict[str, Any]:
     """With no URL, it is for Socket Mode."""
     events_url = public_url and f"{public_url}/slack/events"
-    routine = {
-        "command": command,
-        "description": "Create and manage routines",
-        "usage_hint": "new | list | history | show, edit, run, test, pause, resume NAME",
-        "should_escape": True,
-    }
+    commands = [
+        {"command": f"/{prefix}{name}", "description": description, "usage_hint": hint, "should_escape": True}
+        | ({"url": events_url} if events_url else {})
+        for name, (description, hint) in _COMMANDS.items()
+    ]
+    requests = {"request_url": events_url} if events_url else {}
     return {
         "display_information": {
             "name": "Watchbill",
@@ -35,13 +44,14 @@ def app_manifest(command: str, public_url: str | None) -> dict[str, Any]:
                 "messages_tab_enabled": True,
                 "messages_tab_read_only_enabled": False,
             },
-            "slash_commands": [routine | ({"url": events_url} if events_url else {})],
+            "slash_commands": commands,
         },
         "oauth_config": {"scopes": {"bot": list(_SCOPES)}},
         "settings": {
             "socket_mode_enabled": not events_url,
             "token_rotation_enabled": False,
-            "interactivity": {"is_enabled": True} | ({"request_url": events_url} if events_url else {}),
+            "interactivity": {"is_enabled": True, **requests},
+            "event_subscriptions": {"bot_events": ["message.channels", "message.groups"], **requests},
         },
     }
 

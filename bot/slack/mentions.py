@@ -16,7 +16,8 @@ def _authored(prose: Prose | None) -> set[str]:
     return {prose.text[start:end] for start, end in prose.mentions} if prose else set()
 
 
-async def live(directory: Directory, prose: Prose | None) -> dict[str, str]:
+async def live(directory: Directory, prose: Prose | None, *, patient: bool) -> dict[str, str]:
+    """Unless `patient`, a name that Slack cannot be asked about stays text, rather than hold up its result."""
     tokens = {}
     for written in _authored(prose):
         if everyone := _EVERYONE.fullmatch(written):
@@ -24,8 +25,9 @@ async def live(directory: Directory, prose: Prose | None) -> dict[str, str]:
         elif token := _TOKEN.fullmatch(written):
             tokens[written] = mention(token[1])
         elif written[0] == "@":
-            with suppress(AmbiguousName):  # it stays text, which beats pinging the wrong person
-                if found := await directory.person(written) or await directory.group(written):
+            # One that two people share stays text too, which beats pinging the wrong one.
+            with suppress(AmbiguousName, *(() if patient else (DirectoryDown,))):
+                if found := await directory.group(written) or await directory.person(written):
                     tokens[written] = mention(found.id)
     return tokens
 
@@ -43,7 +45,7 @@ async def quiet(directory: Directory, prose: Prose | None) -> dict[str, str]:
 
 async def name_of(directory: Directory, reference: str) -> str:
     if not is_person(reference) and not is_group(reference):
-        return mention(reference)  # a channel's token pings nobody
+        return mention(reference)  # only people and groups can be pinged
     name = reference
     with suppress(DirectoryDown):
         if found := await (directory.person(reference) if is_person(reference) else directory.group(reference)):

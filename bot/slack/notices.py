@@ -1,4 +1,4 @@
-"""How each notice in the outbox looks. Approval requests have a module of their own."""
+"""How each notice in the outbox looks in Slack. Results and approval requests have modules of their own."""
 
 from collections.abc import Iterator
 
@@ -6,16 +6,14 @@ from bot.slack import mentions as authored
 from bot.slack import wording
 from bot.slack.api import Json
 from bot.slack.blocks import actions, button, clipped, section, shown
-from bot.slack.markup import summary
 from bot.slack.posts import Post, warned, with_notes
 from bot.slack.wording import bold, counted, listed, mention, mentions, moment
 from playbooks.access import Directory
 from store import notices
 from store.notices import About, Rules
-from store.prose import Prose
 
 Announcement = (
-    notices.Result
+    notices.Advisory
     | notices.RunFailed
     | notices.FailuresFolded
     | notices.Paused
@@ -30,8 +28,8 @@ async def announcement(directory: Directory, notice: Announcement) -> Post:
     about = notice.about
     name, history = bold(about.name), button("History", "history", about.id)
     match notice:
-        case notices.Result():
-            return await _result(directory, notice)
+        case notices.Advisory():
+            return _advisory(notice)
         case notices.Tested():
             return await _tested(directory, notice)
         case notices.RunFailed():
@@ -56,7 +54,9 @@ async def announcement(directory: Directory, notice: Announcement) -> Post:
             text = f":no_entry_sign: A request from {name} expired with no decision, in run {notice.run}. {then}"
             return _brief(about, text, button("Details", "details", notice.run))
         case notices.Undeliverable():
-            what = "its result" if notice.prose else "a message"
+            what = (
+                counted(notice.count, "message") if notice.count > 1 else "its result" if notice.prose else "a message"
+            )
             text = f":mailbox_with_no_mail: {name} could not deliver {what} to {mention(notice.destination)}."
             text += f" {shown(notice.reason, 1000)}"
             retry = actions([button("Retry", "retry", notice.message, "primary")])
@@ -68,15 +68,18 @@ def _brief(about: About, text: str, *buttons: Json) -> Post:
     return Post(clipped(text, 500), f"`{about.handle}`", [section(text)], foot=actions(buttons))
 
 
-async def _result(directory: Directory, result: notices.Result) -> Post:
-    body = with_notes(result.prose, warned(result.warnings)) or Prose("")
-    live = await authored.live(directory, body)
-    label = [shown(result.about.name), f"run {result.run}"]
-    if result.late_for:
-        label.append(f"late: it was due {moment(result.late_for)}")
-    if result.approved_by:
-        label.append(f"approved by {listed([await authored.name_of(directory, each) for each in result.approved_by])}")
-    return Post(summary(body, live), "  ·  ".join(label), body=body, mentions=live)
+def _advisory(notice: notices.Advisory) -> Post:
+    about, name, detail = notice.about, bold(notice.about.name), shown(notice.detail, 1500)
+    text, offer = {
+        "overdue": (f":clock3: No run of {name} has finished well for {detail}, which is what it expects.", "history"),
+        "capped": (f":octagonal_sign: {name} is capped. {detail} The messages are kept in its inbox.", "inbox"),
+        "deaf": (f":warning: {name} is not hearing its channel. {detail}", "show"),
+        "late_baseline": (f"{name} had its first good check, which is its baseline and no alert. {detail}", "show"),
+        "failing": (f":warning: {name} has failed three checks in a row, so it would miss a change. {detail}", "show"),
+        "recovered": (f":white_check_mark: {name} has recovered, and its checks work again. {detail}", "show"),
+        "deleted": (f":wastebasket: {name} was deleted {detail}.", "restore"),
+    }[notice.topic]
+    return _brief(about, text, button("Undo" if offer == "restore" else offer.capitalize(), offer, about.id))
 
 
 async def _tested(directory: Directory, test: notices.Tested) -> Post:
@@ -96,7 +99,7 @@ async def _tested(directory: Directory, test: notices.Tested) -> Post:
 
 
 def _changes(before: Rules, after: Rules) -> Iterator[str]:
-    for field, say in (("approval", _approval), ("hosts", _hosts), ("deliver", lambda rules: mentions(rules.deliver))):
+    for field, say in (("approval", _approval), ("hosts", _hosts), ("deliver", _deliver), ("editors", _editors)):
         if getattr(before, field) != getattr(after, field):
             yield f"`{field}` was {clipped(say(before), 450)}, and is now {clipped(say(after), 450)}"
 
@@ -107,3 +110,11 @@ def _approval(rules: Rules) -> str:
 
 def _hosts(rules: Rules) -> str:
     return wording.hosts(rules.hosts)
+
+
+def _deliver(rules: Rules) -> str:
+    return mentions(rules.deliver)
+
+
+def _editors(rules: Rules) -> str:
+    return mentions(rules.editors) or "nobody"

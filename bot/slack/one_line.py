@@ -1,25 +1,33 @@
-"""Reads `NAME WHEN [to DEST…] [approved by @…]: PLAYBOOK` into a definition's fields."""
+"""Reads a routine, or a watcher, that is given in one line into its fields."""
 
 import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 from bot.actions.desk import Refusal
-from bot.slack.typed import TOKEN, decoded, straightened, straightened_tags, without_labels
+from bot.slack.options import QUOTATION, Options
+from bot.slack.typed import TOKEN, decoded, straightened_tags
+from triggers.senders import SENDERS
 
-# The colon that ends the options is not in a token, a quotation or a time such as 9:30 or "at :15".
-_COLON = re.compile(rf"""{TOKEN.pattern}|["“][^"“”\n]{{0,300}}["”]|(?<=[\d\s]):[0-5]\d(?!\d)|://|(?P<colon>[:：])""")
-_NAME = re.compile(r"""(?:"([^"]*)"|'([^']*)'|(\S+))\s*""")
-_CLAUSE = re.compile(r"(?:^| )(approved by(?= |$)|to(?= [<#@]| (?:me|here|thread)\b| \S+(?:@|://)|$))", re.IGNORECASE)
-_BETWEEN = re.compile(r"(?:[ ,;]|(?<= )(?:and|or|&)(?= ))+|(?<=>)(?=<)", re.IGNORECASE)
-_ON = re.compile(r"on[ -](?:an? )?(demand|webhooks?|token)\b ?(.*)", re.IGNORECASE)
-_SAY = re.compile(r"say(?::\s*|\s+|$)", re.IGNORECASE)
+# The colon that ends the options is not in a token, a quotation, a URL or a time such as 9:30 or "at :15".
+_COLON = re.compile(rf"{TOKEN.pattern}|{QUOTATION}|://\S*?(?=:?(?:\s|$))|(?<=[\d\s]):[0-5]\d(?!\d)|(?P<colon>[:：])")
+_ON = re.compile(r"on[ -](?:an? )?(\w+),? ?(.*)", re.IGNORECASE)
+_MESSAGE = re.compile(
+    r"in (?P<in>\S+)(?P<early> from bots)?(?: match(?:ing|es) ?(?P<matches>\S+))?"
+    r"(?P<late> from bots)?(?: if (?P<filter>.+))?",
+    re.IGNORECASE,
+)
+_SAY = re.compile(r"(`?)say(?::\s*|\s+|$)(.*)\1", re.IGNORECASE | re.DOTALL)
 _FENCED = re.compile(r"```(python|py|javascript|js|typescript|ts)\s(.*)```", re.IGNORECASE | re.DOTALL)
 _LANGUAGES = {"py": "python", "js": "javascript", "ts": "typescript"}
 _OPENS_A_WHEN = ("every", "each", "on", "at", "when")
-_LONGEST_OPTIONS = 3000
+_WHAT_FOLLOWS = "What can follow is `to #channel` and `approved by @person`."
 
-WHEN_FORMS = "WHEN is a schedule such as `every weekday at 9am`, or `on webhook`, or `on demand`."
+WHEN_FORMS = (
+    "WHEN is a schedule such as `every weekday at 9am`, `on webhook` or `on github` (either with `if FILTER`), "
+    '`on message in #channel matching "…"`, `when URL contains "…"`, or `on demand`.'
+)
 
 
 @dataclass(slots=True)
@@ -29,60 +37,79 @@ class Line:
     mistake: Refusal | None = None
 
 
-def read_line(text: str, me: str, here: str) -> Line:
-    """`text` is as Slack sends it."""
+def read_routine(text: str, me: str, here: str) -> Line:
+    """`NAME WHEN [to DEST…] [approved by @…]: PLAYBOOK`, as Slack sends it."""
     line = Line()
     colon = next((found for found in _COLON.finditer(text) if found["colon"]), None)
-    options = text[: colon.start()] if colon else text
     line.fields |= _playbook(decoded(text[colon.end() :]).strip()) if colon else {}
     try:
-        if len(options) > _LONGEST_OPTIONS:
-            raise Refusal(f"A colon must come before the playbook, within the first {_LONGEST_OPTIONS:,} characters.")
-        try:
-            _read_options(
-                line.fields, " ".join(straightened(without_labels(decoded(options))).split()), {"me": me, "here": here}
-            )
-        finally:
-            if not colon:  # it explains whatever else looks wrong
-                raise Refusal("The playbook is missing. Put a colon after the options, and then the playbook.")
-        if not line.fields["playbook"]:
-            raise Refusal("The playbook is empty. After the colon, write what the routine should do or `say`.")
+        _read_options(line.fields, Options(text[: colon.start()] if colon else text, me, here))
+    except Refusal as mistake:
+        line.mistake = mistake
+    if not colon:  # it explains whatever else looks wrong
+        line.mistake = Refusal("The playbook is missing. Put a colon after the options, and then the playbook.")
+    elif not line.fields["playbook"] and not line.mistake:
+        line.mistake = Refusal("The playbook is empty. After the colon, write what the routine should do or `say`.")
+    return line
+
+
+def read_watcher(text: str, me: str, here: str) -> Line:
+    """`URL [CHECK] [in "SELECTOR"] [every 5m] [once] [to DEST…]`, as Slack sends it."""
+    line = Line()
+    try:
+        options = Options(text, me, here)
+        check = options.take_places(options.text, line.fields)
+        if line.fields.pop("approval", None):
+            raise Refusal("A watcher's alerts need no approval. For that, make a routine with `when URL CHECK`.")
+        options.take_check(check, line.fields)
     except Refusal as mistake:
         line.mistake = mistake
     return line
 
 
 def _playbook(body: str) -> dict[str, str]:
-    if say := _SAY.match(body):
-        return {"kind": "template", "playbook": straightened_tags(body[say.end() :])}
+    if say := _SAY.fullmatch(body):
+        return {"kind": "template", "playbook": straightened_tags(say[2])}
     if code := _FENCED.fullmatch(body):
         return {"kind": _LANGUAGES.get(code[1].lower(), code[1].lower()), "playbook": code[2]}
     return {"kind": "markdown", "playbook": body}
 
 
-def _read_options(fields: dict[str, Any], options: str, shorthand: dict[str, str]) -> None:
-    name = _NAME.match(options)
-    if not name or (name[3] and (name[3].lower() in _OPENS_A_WHEN or TOKEN.match(name[3]))):
+def _read_options(fields: dict[str, Any], options: Options) -> None:
+    name, _, rest = options.text.partition(" ")
+    if not name or name.lower() in _OPENS_A_WHEN or TOKEN.match(name):
         raise Refusal("The routine needs a name, which comes first. Put one with spaces in quotes.")
-    fields["name"] = name[3].rstrip(",") if name[3] else name[1] or name[2] or ""
-    when, *clauses = _CLAUSE.split(options[name.end() :])
-    for keyword, rest in zip(clauses[::2], clauses[1::2], strict=True):
-        references = [shorthand.get(each.lower(), each) for each in _BETWEEN.split(rest.rstrip(".")) if each]
-        if not references:
-            raise Refusal(f"Say {'where' if keyword.lower() == 'to' else 'whom'} after `{keyword}`.")
-        if keyword.lower() == "to":
-            fields.setdefault("deliver", []).extend(references)
-        else:
-            fields.setdefault("approval", {"approvers": []})["approvers"].extend(references)
-    fields |= _trigger(when.strip(" ,"))
-
-
-def _trigger(when: str) -> dict[str, Any]:
+    fields["name"] = options.value(name.rstrip(","))
+    when = options.take_places(rest, fields)
     if not when:
         raise Refusal(f"Say when it runs, after its name. {WHEN_FORMS}")
-    on = _ON.fullmatch(when)
-    if on is None:
-        return {"schedule": when}
-    if on[2]:
-        raise Refusal(f"I don't understand “{on[2]}”. What can follow is `to #channel` and `approved by @person`.")
-    return {} if on[1].lower() == "demand" else {"webhook": {}}
+    if when.lower().startswith("when "):
+        options.take_check(when[5:], fields.setdefault("condition", {}))
+    elif not ((on := _ON.fullmatch(when)) and _read_event(fields, options, on[1].lower(), on[2])):
+        fields["schedule"] = options.code(when)
+
+
+def _read_event(fields: dict[str, Any], options: Options, what: str, rest: str) -> bool:
+    """False for a schedule, such as `on mondays`."""
+    sender = "token" if what in ("webhook", "webhooks") else what
+    if what in ("message", "messages"):
+        fields["channel"] = {}
+        if not (found := _MESSAGE.fullmatch(rest)):
+            form = '`on message in #channel [matching "…"] [from bots] [if FILTER]`'
+            raise Refusal(f"I don't understand “{options.code(rest)[:200]}”. It is written {form}.")
+        fields["channel"] = {"in": options.place(found["in"])}
+        fields["channel"] |= {"matches": options.value(found["matches"])} if found["matches"] else {}
+        fields["channel"] |= {"bots": True} if found["early"] or found["late"] else {}
+        fields["channel"] |= {"filter": options.code(found["filter"]).strip("`")} if found["filter"] else {}
+        return True
+    if sender in SENDERS:
+        fields["webhook"] = {"sender": sender}
+        if rest.lower().startswith("if "):
+            fields["webhook"]["filter"], rest = options.code(rest[3:]).strip("`"), ""
+    elif what != "demand":
+        if nearest := get_close_matches(what, [*SENDERS, "webhook", "message", "demand"], 1, cutoff=0.8):
+            raise Refusal(f"There is no trigger `on {what}`. Did you mean `on {nearest[0]}`?")
+        return False
+    if rest:
+        raise Refusal(f"I don't understand “{options.code(rest)[:200]}”. {_WHAT_FOLLOWS}")
+    return True

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from bot.actions import finding, ledger, running, saving, switching
+from bot.actions import finding, ledger, running, saving, switching, watchers
 from bot.actions.desk import NeedsConfirmation, NotFound, Refusal
 from bot.actions.finding import Reference
-from bot.slack import cards, history
+from bot.slack import cards, history, inbox
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, note, section, shown
 from bot.slack.visit import Visit
-from bot.slack.wording import bold, counted, help_text, mention, mentions, moment
+from bot.slack.wording import bold, counted, mention, mentions, moment, routine_help
 from store import drafts
 from store.routines import Routine
 
@@ -18,23 +18,28 @@ _VERSIONS_LISTED = 6
 
 
 async def overview(visit: Visit) -> Screen:
-    listed = await routine_list(visit)
-    return Screen(listed.text, [*listed.blocks, {"type": "divider"}, *(await help_screen(visit)).blocks])
+    return (await routine_list(visit)).then(await help_screen(visit))
 
 
 async def help_screen(visit: Visit) -> Screen:
     new = [button("New routine", "new", style="primary")] if visit.person.full_member else []
-    return note(help_text(visit.command), *new)
+    return note(routine_help(visit.command), *new)
 
 
 async def routine_list(visit: Visit, before: int | None = None) -> Screen:
     found = await finding.page(visit.desk, visit.person, before, _ROUTINES_A_PAGE + 1)
-    if not found:
-        return note(f"There are no routines that you can see. `{visit.command} new` makes one.")
-    page = found[:_ROUTINES_A_PAGE]
-    return Screen(
-        "Routines", [section("*Routines*"), *cards.listing(page, page[-1].routine.id if found[len(page) :] else None)]
-    )
+    empty = f"There are no routines that you can see. `{visit.command} new` makes one."
+    return cards.listing("Routines", found, _ROUTINES_A_PAGE, "list") if found else note(empty)
+
+
+async def watcher_list(visit: Visit, before: int | None = None) -> Screen:
+    found = await finding.page(visit.desk, visit.person, before, _ROUTINES_A_PAGE + 1, watchers=True)
+    empty = f"There are no watchers that you can see. `{visit.watch} URL` makes one."
+    return cards.listing("Watchers", found, _ROUTINES_A_PAGE, "watchers") if found else note(empty)
+
+
+async def check(visit: Visit, routine_id: int) -> Screen:
+    return cards.card(await watchers.check(visit.desk, visit.person, routine_id))
 
 
 async def show(visit: Visit, reference: Reference) -> Screen:
@@ -55,7 +60,9 @@ async def details(visit: Visit, run_id: int) -> Screen:
 
 
 async def resume(visit: Visit, reference: Reference) -> Screen:
-    return await _switched(visit, await switching.resume(visit.desk, visit.person, reference), "active")
+    routine = await switching.resume(visit.desk, visit.person, reference)
+    card = await show(visit, routine.id)
+    return Screen(card.text, [*card.blocks, *await inbox.offer(visit, routine.id)])
 
 
 async def pause(visit: Visit, reference: Reference) -> Screen:
@@ -65,7 +72,7 @@ async def pause(visit: Visit, reference: Reference) -> Screen:
 async def delete(visit: Visit, reference: Reference) -> Screen:
     routine, cancelled = await switching.delete(visit.desk, visit.person, reference)
     runs = f", and cancelled {counted(cancelled, 'unfinished run')}" if cancelled else ""
-    text = f":wastebasket: Deleted `{routine.first_handle}`{runs}."
+    text = f":wastebasket: {'Stopped' if routine.watcher else 'Deleted'} `{routine.first_handle}`{runs}."
     return Screen(text, [section(text), *actions([button("Undo", "restore", routine.id)], IN_PLACE)])
 
 
@@ -84,9 +91,12 @@ async def run(visit: Visit, reference: Reference) -> Screen:
 
 async def test(visit: Visit, reference: Reference) -> Screen | None:
     definition = await running.test(visit.desk, visit.person, reference, visit.channel)
-    if definition.kind == "template":
+    channel = await visit.directory.channel(visit.channel)
+    here = bool(channel and channel.joined)
+    if here and definition.kind == "template":
         return None  # its report is here already
-    return note(f":test_tube: Testing {bold(definition.name)}. Only you will see how it goes.")
+    where = "Only you will see how it goes" if here else "I will tell you directly how it goes"
+    return note(f":test_tube: Testing {bold(definition.name)}. {where}.")
 
 
 async def cancel(visit: Visit, run_id: int) -> Screen:
@@ -96,7 +106,7 @@ async def cancel(visit: Visit, run_id: int) -> Screen:
 
 async def retry(visit: Visit, message_id: int) -> Screen:
     message = await running.retry_delivery(visit.desk, visit.person, message_id)
-    return note(f"Sending the message from {bold(message.notice.about.name)} to {mention(message.destination)} again.")
+    return note(f"Sending what failed from {bold(message.notice.about.name)} to {mention(message.destination)} again.")
 
 
 async def rollback(visit: Visit, reference: Reference, version: int | None) -> Screen:
@@ -114,7 +124,8 @@ async def rollback(visit: Visit, reference: Reference, version: int | None) -> S
 async def save(visit: Visit, draft: dict[str, Any], *, confirmed: bool = False) -> Screen:
     """`draft` has the `fields`, and for an edit the routine that it is `editing`."""
     try:
-        saved = await saving.save(visit.desk, visit.person, draft["fields"], draft.get("editing"), confirmed=confirmed)
+        arguments = (visit.desk, visit.person, draft["fields"], draft.get("editing"))
+        saved = await saving.save(*arguments, confirmed=confirmed, watcher=draft.get("watcher", False))
     except NeedsConfirmation as concern:
         draft_id = await visit.desk.database.write_first(drafts.keep, visit.person.id, draft)
         text = f":lock: {shown(str(concern))} Nothing is saved until you confirm."

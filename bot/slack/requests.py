@@ -33,7 +33,7 @@ async def request(directory: Directory, about: About, approval: Approval, *, rem
     opening = (":bell: Reminder: " if reminder else ":raising_hand: ") if pending else ""
     return Post(
         text=shown(f"{about.name} ", 200)
-        + (f"needs {mentions(_undecided(approval))}" if pending else "has its answer"),
+        + (f"needs {mentions(_undecided(approval))}" if pending else f"no longer waits: {approval.state}"),
         label=f"{shown(about.name)}  ·  run {approval.run_id}",
         head=[section(f"{opening}{asks}:")],
         body=body,

@@ -1,19 +1,22 @@
 """Turns what Slack sends into calls of the right handler, and whatever comes of it into an answer in time."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Coroutine
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
 
+from bot.actions import saving
 from bot.actions.desk import Desk, Refusal
-from bot.slack import buttons, commands
+from bot.actions.saving import Plan
+from bot.slack import buttons, cards, commands, watch_command
 from bot.slack.api import Json, SlackApi, SlackError
-from bot.slack.blocks import IN_PLACE, Screen, fenced, note, shown
+from bot.slack.blocks import IN_PLACE, Screen, note, shown
 from bot.slack.directory import SlackDirectory
-from bot.slack.form import decision, routine
-from bot.slack.typed import decoded, with_names
-from bot.slack.visit import Visit
+from bot.slack.form import decision, routine, secret
+from bot.slack.form.inputs import errors
+from bot.slack.mistakes import mistake
+from bot.slack.visit import Visit, in_time
 from playbooks.access import DirectoryDown, Person
 from store.batcher import Unavailable
 
@@ -21,15 +24,18 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
+_DECISIONS = {decision.ANSWER: decision.submit_answer, decision.REWORDING: decision.submit_rewording}
 _ACK_SECONDS = 2.4  # of Slack's three
+_CHECK_SECONDS = 2.2  # for a form, whose commit needs the rest
 _CLOSING_SECONDS = 5
+_REDRAW_TRIES = 3
 
 
 class Router:
-    def __init__(self, desk: Desk, slack: SlackApi, directory: SlackDirectory, command: str) -> None:
-        self._desk, self._slack, self._directory, self._command = desk, slack, directory, command
+    def __init__(self, desk: Desk, slack: SlackApi, directory: SlackDirectory, prefix: str) -> None:
+        self._desk, self._slack, self._directory, self._prefix = desk, slack, directory, prefix
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._redrawing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._to_redraw: dict[str, Json] = {}
 
     async def close(self) -> None:
         if self._tasks:
@@ -57,21 +63,18 @@ class Router:
 
     async def submission(self, body: Json) -> Json:
         """A form that is refused stays open, with all that was typed."""
-        view = body["view"]
         try:
             return await asyncio.shield(self._start(self._submit(body)))
         except Exception as error:
-            first_input = next(block["block_id"] for block in view["blocks"] if block["type"] == "input")
-            return routine.errors(first_input, _cause(error))
+            return errors(body["view"], _cause(error))
 
     async def _answer_command(self, body: Json) -> Screen | None:
         text = body.get("text") or ""
         try:
             visit = await self._visit(body["user_id"], body["channel_id"], body["trigger_id"])
-            return await commands.command(visit, text)
+            return await (watch_command.command if body["command"].endswith("watch") else commands.command)(visit, text)
         except Exception as error:
-            typed = f"{self._command} {with_names(decoded(text[:5000]))}"
-            return note(f":warning: {shown(_cause(error), 500)} You typed:\n{fenced(typed, 2400)}")
+            return mistake(_cause(error), body["command"], text)
 
     async def _answer_click(self, body: Json) -> None:
         pressed = body["actions"][0]
@@ -87,32 +90,53 @@ class Router:
         await self._respond(body, screen, in_place and action not in buttons.BESIDE_THE_CARD)
 
     async def _redraw(self, body: Json) -> None:
-        view = body["view"]
-        # In the order in which they came, so that the read-back ends on what was typed last.
-        async with self._redrawing.setdefault(view["id"], asyncio.Lock()):
-            try:
-                visit = await self._visit(body["user"]["id"], routine.channel_of(view), body["trigger_id"])
-                await routine.redraw(visit, view, body["actions"][0]["action_id"])
-            except Exception as error:
-                log.info("a form was not redrawn: %s", _cause(error))  # saving it says the same to the person
+        """One at a time for each form, and only the latest, so that the read-back ends on what was typed last."""
+        view_id = body["view"]["id"]
+        earlier = self._to_redraw.get(view_id)
+        more = body["actions"][0]["action_id"] == "more" or bool(earlier and earlier["more"])
+        self._to_redraw[view_id] = {**body, "more": more}
+        if earlier:
+            return
+        drawn, tries = None, _REDRAW_TRIES
+        try:
+            while (latest := self._to_redraw[view_id]) is not drawn:
+                try:
+                    visit = await self._visit(latest["user"]["id"], _channel_of(latest["view"]), latest["trigger_id"])
+                    await routine.redraw(visit, latest["view"], more=latest["more"])
+                    drawn = latest
+                except SlackError as error:
+                    if not error.may_pass or not (tries := tries - 1):
+                        raise
+                    await asyncio.sleep(error.retry_after or 1)
+        except Exception as error:
+            # It has been closed, or saving it will say the same to the person.
+            log.info("a form was not redrawn: %s", error.code if isinstance(error, SlackError) else _cause(error))
+        finally:
+            del self._to_redraw[view_id]
 
     async def _submit(self, body: Json) -> Json:
-        view, who = body["view"], body["user"]["id"]
-        if view["callback_id"] != routine.ROUTINE:
-            submit = decision.submit_answer if view["callback_id"] == decision.ANSWER else decision.submit_rewording
-            await submit(await self._visit(who, who, body["trigger_id"], fresh=True), view)
-            return {}
-        visit = await self._visit(who, routine.channel_of(view), body["trigger_id"])
-        outcome = await routine.submit(visit, view)
-        if not isinstance(outcome, Screen):
+        view, who, deadline = body["view"], body["user"]["id"], asyncio.get_running_loop().time() + _CHECK_SECONDS
+        decide = _DECISIONS.get(view["callback_id"])
+        async with in_time(deadline):
+            visit = await self._visit(
+                who, who if decide else _channel_of(view), body["trigger_id"], bool(decide), deadline
+            )
+        if decide:
+            await decide(visit, view)
+        elif view["callback_id"] == secret.SECRET:
+            self._start(_logged(visit.whisper(await secret.submit_secret(visit, view))))
+        elif isinstance(outcome := await routine.submit(visit, view), dict):
             return outcome
-        self._start(_logged(visit.whisper(outcome)))
+        else:
+            self._start(_logged(_show_saved(visit, *outcome)))
         return {}
 
-    async def _visit(self, user_id: str, channel: str, trigger_id: str, *, fresh: bool = False) -> Visit:
+    async def _visit(
+        self, user_id: str, channel: str, trigger_id: str, fresh: bool = False, deadline: float = 0
+    ) -> Visit:
         # Slack tells nothing of someone from another organisation who shares no channel with the bot.
         person = await self._directory.person(user_id, fresh=fresh) or Person(user_id, user_id, outsider=True)
-        return Visit(self._desk, self._slack, self._directory, self._command, person, channel, trigger_id)
+        return Visit(self._desk, self._slack, self._directory, self._prefix, person, channel, trigger_id, deadline)
 
     async def _respond(self, body: Json, screen: Screen | None, in_place: bool = False) -> None:
         if screen:
@@ -124,6 +148,14 @@ class Router:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+def _channel_of(view: Json) -> str:
+    return str(json.loads(view["private_metadata"])["channel"])
+
+
+async def _show_saved(visit: Visit, plan: Plan, routine_id: int) -> None:
+    await visit.whisper(cards.card(await saving.outcome(visit.desk, plan, routine_id)))
 
 
 async def _logged(sending: Coroutine[Any, Any, None]) -> None:

@@ -34,7 +34,7 @@ def with_names(text: str) -> str:
 
 
 def without_labels(text: str) -> str:
-    return _LABELLED.sub(r"<\1>", text)
+    return _LABELLED.sub(r"<\1>", text).replace("|>", ">")
 
 
 def straightened(text: str) -> str:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from bot.slack.markup import escape
 from playbooks.access import is_group, is_person
 from store.definition import ApprovalRule
+from store.places import THREAD, in_slack, shortened
 
 _STATUS_EMOJI = {
     "queued": "clock3",
@@ -33,6 +34,8 @@ def bold(text: str) -> str:
 
 
 def mention(reference: str) -> str:
+    if not in_slack(reference):
+        return "the message's thread" if reference == THREAD else escape(shortened(reference))
     if is_group(reference):
         return f"<!subteam^{reference}>"
     return f"<@{reference}>" if is_person(reference) else f"<#{reference}>"
@@ -75,21 +78,38 @@ def coming_runs(times: Iterable[float], zone: ZoneInfo) -> list[str]:
     ]
 
 
-def first_commands(command: str) -> list[str]:
+def routine_example(command: str) -> str:
+    return f"{command} new standup every weekday at 9am to #eng: say What did you ship yesterday?"
+
+
+def watch_example(command: str) -> str:
+    return f'{command} https://status.example.com lacks "All Systems Operational" every 5m to #ops'
+
+
+def first_commands(prefix: str) -> list[str]:
     """Examples that work with no model."""
+    command = f"/{prefix}routine"
     return [
-        f"{command} new standup every weekday at 9am to #eng: say What did you ship yesterday?",
+        routine_example(command),
         f"{command} new alerts on webhook to #ops approved by @dana: say {{{{ payload.host }}}} is down",
-        f"{command} new",
+        f'{command} new triage on message in #general matching "help" to thread: say Someone will be with you soon.',
     ]
 
 
-def help_text(command: str) -> str:
+def routine_help(command: str) -> str:
     return (
         f"`{command} new` opens the form. In one line, it is:\n"
         f"`{command} new NAME WHEN [to #channel] [approved by @person]: PLAYBOOK`\n"
-        "WHEN is a schedule, `on webhook` or `on demand`. A playbook that starts with `say` is a template; "
-        "an agent follows any other.\n"
+        "WHEN is a schedule, `on webhook`, `on github`, `on message in #channel`, `when URL changes` or `on demand`. "
+        "A playbook that starts with `say` is a template; an agent follows any other.\n"
         f"`{command} list`   `{command} history [NAME]`   `{command} rollback NAME [VERSION]`\n"
-        f"`{command} show|edit|run|test|pause|resume|delete NAME`"
+        f"`{command} show|edit|run|test|pause|resume|inbox|secret|delete NAME`"
+    )
+
+
+def watch_help(command: str) -> str:
+    return (
+        f'`{command} URL [CHECK] [in "SELECTOR"] [every 5m] [once] [to #channel]`\n'
+        'CHECK is `changes`, `contains "…"`, `lacks "…"`, `matches "…"`, `lacks matching "…"` or `means "…"`.\n'
+        f"`{command} list`   `{command} check|edit|pause|resume|stop ID`"
     )

@@ -2,19 +2,23 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from pydantic import AwareDatetime, BaseModel, Field
 from pydantic_core import from_json
 
-from bot.actions import fields, finding, ledger, running, saving, switching
+from bot.actions import fields, finding, inbox, ledger, running, saving, switching, watchers
 from bot.actions.desk import Desk, NotFound, Refusal
+from bot.actions.finding import Reference, Shown
 from bot.actions.preview import preview
 from bot.web.answers import error, rfc3339
-from bot.web.shapes import READ_ONLY, routine_json, run_json, without_echoes
-from triggers.webhooks import bears
+from bot.web.shapes import READ_ONLY, event_json, routine_json, run_json, secrets_json, watcher_json, without_echoes
+from playbooks.limits import MB
+from store.places import is_url
+from triggers.senders import bearer_matches
 
 _LARGEST_ID = 2**63 - 1
 
@@ -30,6 +34,10 @@ class _Preview(BaseModel):
     now: (
         Annotated[AwareDatetime, Field(gt=datetime(1970, 1, 2, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))] | None
     ) = None
+
+
+class _Replay(BaseModel):
+    which: Literal["failed", "paused"]
 
 
 class Api:
@@ -50,51 +58,108 @@ class Api:
             ("GET", "/runs", self._list_runs, 200),
             ("GET", "/runs/{id}", self._show_run, 200),
             ("POST", "/runs/{id}/cancel", self._cancel, 200),
+            ("GET", "/routines/{handle}/inbox", self._list_events, 200),
+            ("POST", "/routines/{handle}/inbox/replay", self._replay_all, 200),
+            ("GET", "/inbox/{id}", self._show_event, 200),
+            ("POST", "/inbox/{id}/replay", self._replay, 200),
+            ("GET", "/watchers", self._list_watchers, 200),
+            ("POST", "/watchers", self._watch, 201),
+            ("GET", "/watchers/{watcher}", self._show, 200),
+            ("PUT", "/watchers/{watcher}", self._replace_watcher, 200),
+            ("DELETE", "/watchers/{watcher}", self._delete, 200),
+            ("POST", "/watchers/{watcher}/resume", self._resume, 200),
+            ("POST", "/watchers/{watcher}/pause", self._pause, 200),
+            ("POST", "/watchers/{watcher}/check", self._check, 200),
+            ("POST", "/routines/{handle}/check", self._check, 200),
             ("POST", "/preview", self._preview, 200),
         )
         return [web.route(method, "/api/v1" + path, self._guarded(do, status)) for method, path, do, status in table]
 
     def _guarded(self, do: Callable[[web.Request], Awaitable[dict[str, Any]]], status: int) -> Handler:
         async def handle(request: web.Request) -> web.Response:
-            if not bears(self._token, {"authorization": request.headers.get("Authorization", "")}):
+            if not bearer_matches(self._token, {"authorization": request.headers.get("Authorization", "")}):
                 return error(401, "The token is missing or wrong. Send WATCHBILL_API_TOKEN as `Authorization: Bearer`.")
             return web.json_response(await do(request), status=status)
 
         return handle
 
-    async def _list_routines(self, request: web.Request) -> dict[str, Any]:
+    async def _named(self, request: web.Request) -> Reference:
+        watcher = request.match_info.get("watcher")
+        return await watchers.id_of(self._desk, None, watcher) if watcher else request.match_info["handle"]
+
+    async def _list_routines(self, request: web.Request, *, watchers: bool = False) -> dict[str, Any]:
         paging = _paging(request)
-        found = await finding.page(self._desk, None, paging.cursor, paging.limit + 1)
+        found = await finding.page(self._desk, None, paging.cursor, paging.limit + 1, watchers=watchers)
         items = found[: paging.limit]
         following = str(items[-1].routine.id) if len(found) > len(items) else None
-        return {"items": [routine_json(shown) for shown in items], "next": following}
+        return {"items": [_json(shown) for shown in items], "next": following}
+
+    async def _list_watchers(self, request: web.Request) -> dict[str, Any]:
+        return await self._list_routines(request, watchers=True)
 
     async def _create(self, request: web.Request) -> dict[str, Any]:
         shown = await saving.save(self._desk, None, await _definition(request))
-        return {**routine_json(shown), "warnings": shown.warnings, "webhook_secret": shown.secret}
+        return {**routine_json(shown), "warnings": shown.warnings, **secrets_json(shown)}
+
+    async def _watch(self, request: web.Request) -> dict[str, Any]:
+        shown = await saving.save(self._desk, None, watchers.as_routine(await _body(request)), watcher=True)
+        return {
+            **watcher_json(shown),
+            "warnings": shown.warnings,
+            "delivery_secret": secrets_json(shown)["delivery_secret"],
+        }
 
     async def _show(self, request: web.Request) -> dict[str, Any]:
-        return routine_json(await finding.show(self._desk, None, request.match_info["handle"]))
+        return _json(await finding.show(self._desk, None, await self._named(request)))
 
     async def _replace(self, request: web.Request) -> dict[str, Any]:
-        routine, current = await finding.find(self._desk, None, request.match_info["handle"])
-        plan = await saving.prepare(self._desk, None, without_echoes(await _definition(request), current), routine.id)
-        shown = await saving.commit(self._desk, plan)
-        # An edit that adds the webhook is the only chance to learn the secret that was made for it.
-        first_secret = {"webhook_secret": shown.secret} if plan.replaces and not plan.replaces.secret else {}
-        return {**routine_json(shown), "warnings": shown.warnings, **first_secret}
+        current = await finding.show(self._desk, None, request.match_info["handle"])
+        given = without_echoes(await _definition(request, current), current.definition)
+        shown = await saving.save(self._desk, None, given, current.routine.id)
+        # An edit that makes a secret is the only chance to learn it.
+        made = {name: value for name, value in secrets_json(shown).items() if value != secrets_json(current)[name]}
+        if any(map(is_url, shown.definition.deliver)) and not any(map(is_url, current.definition.deliver)):
+            made["delivery_secret"] = secrets_json(shown)["delivery_secret"]
+        return {**routine_json(shown), "warnings": shown.warnings, **made}
+
+    async def _replace_watcher(self, request: web.Request) -> dict[str, Any]:
+        current = await finding.show(self._desk, None, await self._named(request))
+        given = {name: value for name, value in (await _definition(request, current)).items() if name != "id"}
+        state = {"state": given.pop("state")} if "state" in given else {}
+        shown = await saving.save(self._desk, None, watchers.as_routine(given) | state, current.routine.id)
+        return {**watcher_json(shown), "warnings": shown.warnings}
 
     async def _delete(self, request: web.Request) -> dict[str, Any]:
-        routine, cancelled = await switching.delete(self._desk, None, request.match_info["handle"])
+        routine, cancelled = await switching.delete(self._desk, None, await self._named(request))
         return {"deleted": routine.first_handle, "cancelled_runs": cancelled}
 
     async def _resume(self, request: web.Request) -> dict[str, Any]:
-        await switching.resume(self._desk, None, request.match_info["handle"])
+        await switching.resume(self._desk, None, await self._named(request))
         return await self._show(request)
 
     async def _pause(self, request: web.Request) -> dict[str, Any]:
-        await switching.pause(self._desk, None, request.match_info["handle"])
+        await switching.pause(self._desk, None, await self._named(request))
         return await self._show(request)
+
+    async def _check(self, request: web.Request) -> dict[str, Any]:
+        return _json(await watchers.check(self._desk, None, await self._named(request)))
+
+    async def _list_events(self, request: web.Request) -> dict[str, Any]:
+        paging = _paging(request)
+        page = await inbox.page(self._desk, None, request.match_info["handle"], paging.cursor, paging.limit)
+        return {"items": [event_json(entry) for entry in page.entries], "next": page.following and str(page.following)}
+
+    async def _show_event(self, request: web.Request) -> dict[str, Any]:
+        opened = await inbox.opened(self._desk, None, _number(request, "event"), MB)
+        return {**event_json(opened.entry), "headers": opened.headers, "body": opened.body}
+
+    async def _replay(self, request: web.Request) -> dict[str, Any]:
+        run_id, _ = await inbox.replay(self._desk, None, _number(request, "event"))
+        return run_json(await ledger.entry(self._desk, None, run_id))
+
+    async def _replay_all(self, request: web.Request) -> dict[str, Any]:
+        which = fields.read(_Replay, await _body(request)).which
+        return {"replayed": (await inbox.replay_all(self._desk, None, request.match_info["handle"], which))[0]}
 
     async def _run(self, request: web.Request) -> dict[str, Any]:
         run_id, _ = await running.run(self._desk, None, request.match_info["handle"])
@@ -106,10 +171,10 @@ class Api:
         return {"items": [run_json(entry) for entry in entries], "next": str(following) if following else None}
 
     async def _show_run(self, request: web.Request) -> dict[str, Any]:
-        return run_json(await ledger.entry(self._desk, None, _run_id(request)))
+        return run_json(await ledger.entry(self._desk, None, _number(request, "run")))
 
     async def _cancel(self, request: web.Request) -> dict[str, Any]:
-        await running.cancel(self._desk, None, _run_id(request))
+        await running.cancel(self._desk, None, _number(request, "run"))
         return await self._show_run(request)
 
     async def _preview(self, request: web.Request) -> dict[str, Any]:
@@ -119,14 +184,18 @@ class Api:
         return {"words": read.words, "next": [rfc3339(at) for at in read.coming]}
 
 
+def _json(shown: Shown) -> dict[str, Any]:
+    return watcher_json(shown) if shown.routine.watcher else routine_json(shown)
+
+
 def _paging(request: web.Request) -> _Paging:
     return fields.read(_Paging, {name: value for name, value in request.query.items() if value})
 
 
-def _run_id(request: web.Request) -> int:
+def _number(request: web.Request, noun: str) -> int:
     text = request.match_info["id"]
     if not text.isdecimal() or len(text) > 18:
-        raise NotFound(f"There is no run {text[:40]}.")
+        raise NotFound(f"There is no {noun} {text[:40]}.")
     return int(text)
 
 
@@ -135,11 +204,17 @@ async def _body(request: web.Request) -> dict[str, Any]:
         body = from_json((await request.read()).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
     except ValueError as fault:
         raise Refusal(f"The body is not valid JSON: {fault}.") from None
+    except (web.RequestPayloadError, HttpProcessingError):
+        raise Refusal("The body broke off, or is not in the encoding that its headers name.") from None
     if not isinstance(body, dict):
         raise Refusal("The body must be a JSON object.")
     return body
 
 
-async def _definition(request: web.Request) -> dict[str, Any]:
-    """What GET returned can be sent back as it is."""
-    return {name: value for name, value in (await _body(request)).items() if name not in READ_ONLY}
+async def _definition(request: web.Request, current: Shown | None = None) -> dict[str, Any]:
+    """What was returned can be sent back as it is."""
+    given, known = await _body(request), secrets_json(current) if current else {}
+    for name, advice in (("webhook_secret", "Set it as `webhook.secret`."), ("delivery_secret", "Leave it out.")):
+        if given.pop(name, None) not in (None, known.get(name)):
+            raise Refusal(f"`{name}` is only ever returned, and this is not the routine's. {advice}")
+    return {name: value for name, value in given.items() if name not in READ_ONLY}

@@ -7,12 +7,17 @@ from aiohttp.http import HttpProcessingError
 
 from bot.web.answers import error
 from playbooks.limits import Limits, size_in_words
+from store.admit import Admitted
 from store.prose import well_formed
-from store.routines import Routine
-from triggers.webhooks import Webhooks, bears
+from triggers.senders import Forged
+from triggers.webhooks import Hook, Webhooks
 
 _BODIES_IN_FLIGHT = 8  # of the largest size; smaller ones share the same room
 _BODY_SECONDS = 120
+
+
+class _Unwelcome(Exception):
+    """With a status and a reason."""
 
 
 class Hooks:
@@ -21,16 +26,23 @@ class Hooks:
         self._room = _BODIES_IN_FLIGHT * limits.webhook_bytes
 
     async def receive(self, request: web.Request) -> web.Response:
-        routine = await self._webhooks.find(request.match_info["handle"])
-        if routine is None:
+        hook = await self._webhooks.find(request.match_info["handle"])
+        if hook is None:
             return _no_such_routine()
-        headers = {name.lower(): well_formed(value) for name, value in request.headers.items()}
-        secret = self._webhooks.secret_of(routine)
-        if not bears(secret, headers, request.query.get("token")):
-            return error(401, "The secret is missing or wrong. Send it as `Authorization: Bearer` or `?token=`.")
-        if (request.content_length or 0) > self._limits.webhook_bytes:
-            return self._too_large()
+        try:
+            return await self._take(hook, request)
+        except Forged as forgery:
+            status, reason = 401, str(forgery)
+        except _Unwelcome as refusal:
+            status, reason = refusal.args
+        await self._webhooks.refuse(hook, reason)
+        return error(status, reason)
 
+    async def _take(self, hook: Hook, request: web.Request) -> web.Response:
+        headers = {name.lower(): well_formed(value) for name, value in request.headers.items()}
+        token = request.query.get("token")
+        hook.screen(headers, token)
+        self._check_size(request.content_length or 0)
         chunks: list[bytes] = []
         size = 0
         try:
@@ -38,29 +50,32 @@ class Hooks:
                 async for chunk in request.content.iter_any():
                     size += len(chunk)
                     self._room -= len(chunk)
-                    if size > self._limits.webhook_bytes:
-                        return self._too_large()
-                    if self._room < 0:
-                        return error(503, "Too many large bodies are arriving at once.")
+                    self._check_size(size)
                     chunks.append(chunk)
-            return await self._store(routine, secret, headers, b"".join(chunks))
+            admitted = await self._webhooks.receive(hook, headers, token, b"".join(chunks))
         except TimeoutError:
-            return error(408, f"The body did not arrive within {_BODY_SECONDS} seconds.")
+            raise _Unwelcome(408, f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
         except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
-            return error(400, "The body broke off, or is not in the encoding that its headers name.")
+            raise _Unwelcome(400, "The body broke off, or is not in the encoding that its headers name.") from None
         finally:
             self._room += size
+        return self._answer(admitted)
 
-    async def _store(self, routine: Routine, secret: str, headers: dict[str, str], body: bytes) -> web.Response:
-        admitted = await self._webhooks.receive(routine, secret, headers, body)
+    def _check_size(self, size: int) -> None:
+        if size > self._limits.webhook_bytes:
+            raise _Unwelcome(413, f"The body is past the limit of {size_in_words(self._limits.webhook_bytes)}.")
+        if self._room < 0:
+            raise _Unwelcome(503, "Too many large bodies are arriving at once.")
+
+    def _answer(self, admitted: Admitted) -> web.Response:
         if admitted.verdict == "gone":
             return _no_such_routine()
         if admitted.verdict == "full":
-            return error(503, f"The routine has {self._limits.queued_runs:,} unfinished runs, which is the limit.")
+            raise _Unwelcome(503, f"The routine has {self._limits.queued_runs:,} unfinished runs, which is the limit.")
+        if admitted.verdict == "no_room":
+            limit = size_in_words(self._limits.inbox_bytes)
+            raise _Unwelcome(503, f"The routine's inbox is at its limit of {limit}, with events that have yet to run.")
         return web.json_response({"outcome": admitted.verdict, "run": admitted.run_id})
-
-    def _too_large(self) -> web.Response:
-        return error(413, f"The body is past the limit of {size_in_words(self._limits.webhook_bytes)}.")
 
 
 def _no_such_routine() -> web.Response:

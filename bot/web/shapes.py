@@ -4,9 +4,11 @@ from typing import Any
 
 from bot.actions.finding import Shown
 from bot.actions.ledger import Entry
+from bot.actions.watchers import as_watcher
 from bot.web.answers import rfc3339
 from playbooks.work import hosts_of
 from store.definition import Definition
+from store.inbox import Received
 
 READ_ONLY = frozenset(
     (
@@ -17,8 +19,8 @@ READ_ONLY = frozenset(
         "when",
         "reaches",
         "webhook_url",
-        "webhook_secret",
         "warnings",
+        "last_check",
     )
 )
 
@@ -38,7 +40,36 @@ def routine_json(shown: Shown) -> dict[str, Any]:
         "next_runs": [rfc3339(at) for at in shown.coming],
         "reaches": hosts_of(definition),
         "webhook_url": shown.webhook_url,
+        **({"last_check": _check_json(shown)} if shown.standing else {}),
     }
+
+
+def secrets_json(shown: Shown) -> dict[str, str | None]:
+    assert shown.secrets, "the operator sees every secret"
+    webhook = shown.secrets.webhook if shown.definition.webhook else None
+    return {"webhook_secret": webhook, "delivery_secret": shown.secrets.delivery}
+
+
+def watcher_json(shown: Shown) -> dict[str, Any]:
+    known = routine_json(shown)
+    return {
+        "id": shown.handle,
+        **as_watcher(shown.definition),
+        **{name: known[name] for name in ("state", "paused_reason", "version", "when", "last_check")},
+    }
+
+
+def event_json(entry: Received) -> dict[str, Any]:
+    return {
+        **_picked(entry, "id", "source", "outcome", "reason", "label", "size", "created_at", "run_status"),
+        "run": entry.run_id,
+        "replayable": entry.has_body,
+    }
+
+
+def _check_json(shown: Shown) -> dict[str, Any] | None:
+    standing = shown.standing
+    return _picked(standing, "checked_at", "saw", "error", "failures") if standing and standing.checked_at else None
 
 
 def without_echoes(given: dict[str, Any], current: Definition) -> dict[str, Any]:

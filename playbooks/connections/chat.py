@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from inspect import cleandoc
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pydantic_ai
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRequest, ModelResponse, ToolReturnPart
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 
 pydantic_ai.BANNER_ENABLED = False  # it would look for a newer version over the network
+
+Form = TypeVar("Form", bound=BaseModel)
 
 _PASSING = (
     exceptions.ModelRateLimitError,
@@ -56,13 +58,25 @@ class Chat:
         await self.model.client.close()
 
     def begin(self, instructions: str, prompt: str, tools: Iterable[tuple[str, type[BaseModel]]]) -> "Conversation":
-        return Conversation(self, instructions, prompt, [_offered(name, tool) for name, tool in tools])
+        offered = [_offered(name, tool) for name, tool in tools]
+        return Conversation(self, instructions, prompt, ModelRequestParameters(function_tools=offered))
+
+    async def fill_in(self, instructions: str, prompt: str, form: type[Form]) -> Form:
+        """One structured answer, with no tools."""
+        parameters = ModelRequestParameters(
+            output_mode="tool", output_tools=[replace(_offered("answer", form), kind="output")], allow_text_output=False
+        )
+        conversation = Conversation(self, instructions, prompt, parameters)
+        reply = conversation.hear(await conversation.request())
+        try:
+            return form.model_validate_json(reply.calls[0].arguments if reply.calls else reply.text)
+        except ValidationError:
+            raise ModelFailed(f"The model {self.account} gave no usable verdict.", passing=True) from None
 
 
 class Conversation:
-    def __init__(self, chat: Chat, instructions: str, prompt: str, tools: list[ToolDefinition]) -> None:
-        self._chat, self._instructions = chat, instructions
-        self._parameters = ModelRequestParameters(function_tools=tools)
+    def __init__(self, chat: Chat, instructions: str, prompt: str, parameters: ModelRequestParameters) -> None:
+        self._chat, self._instructions, self._parameters = chat, instructions, parameters
         self._messages: list[ModelMessage] = [ModelRequest.user_text_prompt(prompt, instructions=instructions)]
 
     async def request(self) -> dict[str, Any]:

@@ -60,6 +60,8 @@ class Page:
     content_type: str
     charset: str | None
     body: bytes
+    headers: Mapping[str, str]
+    """Their names ignore case."""
 
 
 @dataclass
@@ -149,7 +151,9 @@ class Outbound:
                 location = response.headers.get("Location")
                 if not (method in _READS and response.status in _REDIRECTS and location):
                     content = await self._read(response)
-                    return Page(str(url), response.status, response.content_type, response.charset, content)
+                    return Page(
+                        str(url), response.status, response.content_type, response.charset, content, response.headers
+                    )
             progress.url = self._redirected(url, location, hosts)
             if _origin(progress.url) != _origin(url):
                 body = headers = None

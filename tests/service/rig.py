@@ -33,7 +33,7 @@ class Slack:
     """`faults[method]` lists what befalls its next calls: an error's name, an HTTP status, "drop" or an async hook."""
 
     def __init__(self, clock=time.time):
-        self.workspace = Workspace(app_manifest("/routine", None), token="unused", clock=clock)
+        self.workspace = Workspace(app_manifest("", None), token="unused", clock=clock)
         self.faults = defaultdict(list)
         self.calls = []
 

@@ -113,7 +113,7 @@ class Rig:
             routine = routines.lock(tx, [routine_id])[routine_id]
             old = routines.definition(tx, routine_id, routine.version)
             new = Definition(**{**old.model_dump(), **fields})
-            routines.revise(tx, routine, new, "UOWNER", None, rescheduled=timetable(old) != timetable(new))
+            routines.revise(tx, routine, new, "UOWNER", rescheduled=timetable(old) != timetable(new))
             schedules.align(tx, routine_id)
 
         await self.write(change)
@@ -133,7 +133,8 @@ class Rig:
         return await self.write(change)
 
     def hook(self, routine_id, delivery_id=None, body=b"{}", **more):
-        return self.database.write_item(admit, Arrival(routine_id, "webhook", Event({}, body), delivery_id, **more))
+        ids = (delivery_id,) if delivery_id else ()
+        return self.database.write_item(admit, Arrival(routine_id, "webhook", Event({}, body), ids, **more))
 
     async def ask_for_run(self, routine_id, **more):
         return (await self.database.write_item(admit, Arrival(routine_id, "manual", **more))).run_id
@@ -199,7 +200,7 @@ class Rig:
         """Mark as sent all that may go now, and return the notices."""
         notices = []
         while message := await self.next_message(destination):
-            await self.write(outbox.mark_sent, [(self.lease(f"slack:{destination}"), message)])
+            await self.write(outbox.mark_sent, [(self.lease(f"slack:{destination}"), [message])])
             notices.append(message.notice)
         return notices
 

@@ -43,7 +43,7 @@ async def test_what_is_rolled_back_wakes_no_lane_and_caches_no_definition(rig):
 
     def change(tx):
         lanes.wake(tx, ["a"])
-        routines.revise(tx, routine, definition(name="Never saved"), None, None, rescheduled=False)
+        routines.revise(tx, routine, definition(name="Never saved"), None, rescheduled=False)
         routines.definition(tx, routine.id, 2)
         raise ValueError
 

@@ -61,7 +61,7 @@ async def test_an_error_of_delivery_is_recorded_and_told(rig):
 
 async def test_an_event_and_a_draft_come_back_as_they_were(rig):
     routine, event = await rig.create(webhook={}), Event({"x-odd": ODD}, b"\x00\xff")
-    admitted = await rig.write(admit, [Arrival(routine, "webhook", event, ODD) for _ in range(2)])
+    admitted = await rig.write(admit, [Arrival(routine, "webhook", event, (ODD,)) for _ in range(2)])
     assert [each.verdict for each in admitted] == ["ran", "duplicate"]
     assert await rig.read(events.get, await rig.read(events.latest, routine)) == event
     draft = await rig.write(drafts.keep, "UANN", {"text": ODD})

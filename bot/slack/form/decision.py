@@ -24,6 +24,8 @@ async def open_answer(visit: Visit, approval_id: int) -> None:
 
 
 async def submit_answer(visit: Visit, view: Json) -> None:
+    async with visit.in_time():  # after this, deciding finds who may decide already known
+        await deciding.request_for(visit.desk, visit.person, int(view["private_metadata"]))
     await deciding.answer(visit.desk, visit.person, int(view["private_metadata"]), values_in(view)["text"] or "")
 
 
@@ -39,7 +41,8 @@ async def open_rewording(visit: Visit, approval_id: int) -> None:
 
 
 async def submit_rewording(visit: Visit, view: Json) -> None:
-    approval, _ = await deciding.request_for(visit.desk, visit.person, int(view["private_metadata"]))
+    async with visit.in_time():
+        approval, _ = await deciding.request_for(visit.desk, visit.person, int(view["private_metadata"]))
     await deciding.approve_edited(visit.desk, visit.person, approval.id, _held_text(approval).joined(values_in(view)))
 
 

@@ -1,16 +1,20 @@
 """Reading a form's inputs, and holding a text that is longer than one of them."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bot.slack.api import Json
 from bot.slack.blocks import entry, plain
 from bot.slack.splitting import split_plain
+from store.places import THREAD, is_email, is_url
 
 Values = dict[str, Any]
 """What each input holds, by its block's id: text, a list of ids, or None."""
 
-_LONGEST_INPUT = 3000
+LONGEST_INPUT = 3000
+
+_ID = re.compile(r"<?[@#]?(?:!subteam\^)?([UWSCG][A-Z0-9]{6,20})\|?>?")
 _FILLED_TO = 2500  # which leaves room to add to each box
 _MOST_BOXES = 60
 _VIEW_BYTES = 200_000
@@ -27,8 +31,28 @@ def values_in(view: Json) -> Values:
     return values
 
 
+def errors(view: Json, message: str, block_id: str | None = None) -> Json:
+    """Keeps the form open, with the message under an input: by default the first."""
+    block_id = block_id or next(block["block_id"] for block in view["blocks"] if block["type"] == "input")
+    return {"response_action": "errors", "errors": {block_id: message.replace("`", "")[:1000]}}
+
+
+def picked(references: Iterable[str], first_letters: str) -> list[str]:
+    """A picker can show only what has an ID of its own sort."""
+    return [found[1] for found in map(_ID.fullmatch, references) if found and found[1][0] in first_letters]
+
+
+def unpicked(references: Iterable[str], first_letters: str) -> list[str]:
+    """What was typed by name, or is of the wrong sort, and must be picked again."""
+    return [each for each in references if not picked([each], first_letters) and not is_written_out(each)]
+
+
+def is_written_out(place: str) -> bool:
+    return place == THREAD or is_url(place) or is_email(place)
+
+
 def text_input(value: str | None, placeholder: str | None = None, **options: Any) -> Json:
-    element = {"type": "plain_text_input", **options} | ({"initial_value": value[:_LONGEST_INPUT]} if value else {})
+    element = {"type": "plain_text_input", **options} | ({"initial_value": value[:LONGEST_INPUT]} if value else {})
     return element | ({"placeholder": plain(placeholder, 150)} if placeholder else {})
 
 

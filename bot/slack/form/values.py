@@ -1,35 +1,49 @@
 """A definition's fields as the form's values, and back. What the form does not show stays as it was."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import time
 from typing import Any
 
 from bot.actions.desk import Refusal
-from bot.slack.form.inputs import LongText, Values
+from bot.slack.form import event_triggers
+from bot.slack.form.inputs import LongText, Values, is_written_out, picked
 from playbooks.access import is_group
-from store.definition import DEFAULT_TOKEN_CAP
+from store.definition import DEFAULT_TOKEN_CAP, TRIGGER_FIELDS
+from store.places import is_email, is_url
 from triggers.timetable import Cadence, Unreadable, cadence_of, read_schedule
 
 Fields = Mapping[str, Any]
 
-_ID = re.compile(r"<?[@#]?(?:!subteam\^)?([UWSCG][A-Z0-9]{6,20})>?")
-_AS_TYPED = ("name", "kind", "description", "timezone", "missed", "catch_up_within", "overlap", "timeout")
+_AS_TYPED = (
+    "name",
+    "kind",
+    "description",
+    "timezone",
+    "missed",
+    "catch_up_within",
+    "overlap",
+    "timeout",
+    "thread_key",
+    "expect",
+)
 _CADENCE = ("repeat", "minutes", "from", "until", "days", "at", "month_day", "timezone")
 
 
 def values_of(fields: Fields) -> Values:
     approval = fields.get("approval")
     rule = approval or {}
-    approvers = _ids(rule.get("approvers") or ([fields["owner"]] if approval is not None and "owner" in fields else []))
+    approvers = rule.get("approvers") or ([fields["owner"]] if approval is not None and "owner" in fields else [])
     return {
         **{key: fields.get(key) for key in _AS_TYPED},
-        "trigger": "webhook" if "webhook" in fields else "schedule" if "schedule" in fields else "manual",
+        "trigger": next((name for name in TRIGGER_FIELDS if name in fields), "manual"),
+        **event_triggers.values_of(fields),
         **_cadence_values(fields.get("schedule"), fields["timezone"]),
-        "deliver": _ids(fields.get("deliver", [])),
-        "approvers": [each for each in approvers if not is_group(each)],
-        "approver_groups": [each for each in approvers if is_group(each)],
+        "deliver": picked(fields.get("deliver", []), "UWCG"),
+        "elsewhere": " ".join(filter(is_written_out, fields.get("deliver", []))),
+        "approvers": picked(approvers, "UW"),
+        "approver_groups": picked(approvers, "S"),
+        "approver_emails": " ".join(filter(is_email, approvers)),
         "quorum": str(rule.get("quorum", 1)),
         "expires": rule.get("expires"),
         "approval_channel": rule.get("channel"),
@@ -42,13 +56,13 @@ def values_of(fields: Fields) -> Values:
 
 
 def fields_of(values: Values, base: Fields) -> dict[str, Any]:
-    hosts = (values["hosts"] or "").replace(",", " ").split()
+    hosts = _words(values["hosts"])
     changed = {
         **{key: (values[key] or "").strip() or None for key in _AS_TYPED},
         "playbook": playbook_text(base).joined(values),
         "schedule": schedule_of(values, base) if values["trigger"] == "schedule" else None,
-        "webhook": base.get("webhook", {}) if values["trigger"] == "webhook" else None,
-        "deliver": values["deliver"],
+        **event_triggers.fields_of(values),
+        "deliver": _in_order([*values["deliver"], *_words(values["elsewhere"])], base.get("deliver", [])),
         "approval": _approval(values, base),
         "notify": _in_order([*values["notify"], *filter(is_group, base.get("notify", []))], base.get("notify", [])),
         "editors": values["editors"],
@@ -73,17 +87,18 @@ def schedule_of(values: Values, base: Fields) -> str:
     return _cadence(values).text
 
 
-def unpicked(references: list[str]) -> list[str]:
-    """A picker can show only what has an ID. A name that was typed must be picked again."""
-    return [each for each in references if not _ID.fullmatch(each)]
+def _words(text: str | None) -> list[str]:
+    """A comma inside a URL stays."""
+    return [
+        word
+        for each in (text or "").split()
+        for word in ([each.rstrip(",")] if is_url(each) else each.split(","))
+        if word
+    ]
 
 
 def _in_order(chosen: list[str], before: list[str]) -> list[str]:
     return before if set(chosen) == set(before) else chosen
-
-
-def _ids(references: list[str]) -> list[str]:
-    return [found[1] for found in map(_ID.fullmatch, references) if found]
 
 
 def _cadence_values(schedule: str | None, zone: str) -> Values:
@@ -121,11 +136,14 @@ def _cadence(values: Values) -> Cadence:
 
 
 def _approval(values: Values, base: Fields) -> dict[str, Any] | None:
-    """Any sign that the person wants a gate makes one, for the owner to approve unless they name others."""
-    approvers = _in_order(
-        [*values["approvers"], *values["approver_groups"]], base.get("approval", {}).get("approvers", [])
-    )
+    """With only a channel to ask in, the owner approves."""
+    chosen = [*values["approvers"], *values["approver_groups"], *_words(values["approver_emails"])]
+    approvers = _in_order(chosen, base.get("approval", {}).get("approvers", []))
     if not approvers and not values["approval_channel"]:
+        if "approval" not in base and (
+            values["expires"] or values["quorum"] not in ("1", None) or values["hold_result"] == "no"
+        ):
+            raise Refusal("Choose who approves, or put the approval options back as they were.", "approval.approvers")
         return None
     implied = approvers == [base.get("owner")] and "approval" in base and not base["approval"].get("approvers")
     rule = {

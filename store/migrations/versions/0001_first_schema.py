@@ -36,6 +36,20 @@ def upgrade() -> None:
     )
     op.create_index("approvals_by_run", "approvals", ["run_id"])
     op.create_table(
+        "checks",
+        sa.Column("routine_id", ID, autoincrement=False, nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("wanted", sa.Boolean(), nullable=False),
+        sa.Column("checked_at", sa.Double(), nullable=True),
+        sa.Column("saw", sa.LargeBinary(), nullable=True),
+        sa.Column("error", sa.LargeBinary(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("validators", sa.Text(), nullable=True),
+        sa.Column("baseline", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("routine_id"),
+    )
+    op.create_table(
         "delivery_ids",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -55,7 +69,12 @@ def upgrade() -> None:
         "events",
         sa.Column("id", ID, nullable=False),
         sa.Column("routine_id", sa.BigInteger(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("reason", sa.LargeBinary(), nullable=True),
+        sa.Column("shelf", sa.Text(), nullable=True),
+        sa.Column("label", sa.LargeBinary(), nullable=True),
+        sa.Column("thread", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("headers", sa.Text(), nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
@@ -63,6 +82,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
+    op.create_index("events_by_routine", "events", ["routine_id", "id"])
+    op.create_index("events_by_shelf", "events", ["routine_id", "shelf", "id"], **_where("shelf IS NOT NULL"))
     op.create_index("events_with_bodies", "events", ["routine_id", "id"], **_where("body IS NOT NULL"))
     op.create_table(
         "facts",
@@ -86,6 +107,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(
+        "listening",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("read_up_to", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("channel"),
+    )
+    op.create_table(
         "outbox",
         sa.Column("id", ID, nullable=False),
         sa.Column("lane", sa.Text(), nullable=True),
@@ -106,10 +133,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("outbox_backing_off", "outbox", ["lane", "not_before"], **_where("not_before IS NOT NULL"))
     op.create_index("outbox_by_approval", "outbox", ["approval_id"], **_where("approval_id IS NOT NULL"))
     op.create_index("outbox_by_lane", "outbox", ["lane", "priority", "id"], **_where("lane IS NOT NULL"))
     op.create_index("outbox_by_run", "outbox", ["run_id"])
+    op.create_index("outbox_failed", "outbox", ["routine_id", "state", "id"], **_where("state = 'failed'"))
     op.create_table(
         "routines",
         sa.Column("id", ID, nullable=False),
@@ -119,21 +146,31 @@ def upgrade() -> None:
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("paused_reason", sa.LargeBinary(), nullable=True),
         sa.Column("secret", sa.LargeBinary(), nullable=True),
+        sa.Column("watcher", sa.Boolean(), nullable=False),
+        sa.Column("resumed_at", sa.Double(), nullable=True),
         sa.Column("schedule_since", sa.Double(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("trigger", sa.Text(), nullable=False),
         sa.Column("overlap", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("home", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=True),
         sa.Column("unfinished", sa.Integer(), nullable=False),
         sa.Column("held_run", sa.BigInteger(), nullable=True),
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("last_result_run", sa.BigInteger(), nullable=True),
+        sa.Column("well_at", sa.Double(), nullable=True),
+        sa.Column("inbox_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("bots_paced_until", sa.Double(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
     op.create_index("routines_by_handle", "routines", ["handle"], unique=True)
     op.create_index("routines_by_home", "routines", ["home"])
+    op.create_index("routines_by_name", "routines", ["name"])
+    op.create_index("routines_by_sort", "routines", ["watcher", "id"])
+    op.create_index("routines_by_source", "routines", ["source"], **_where("source IS NOT NULL"))
     op.create_table(
         "runs",
         sa.Column("id", ID, nullable=False),
@@ -154,6 +191,7 @@ def upgrade() -> None:
         sa.Column("node", sa.Text(), nullable=True),
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("thread_key", sa.Text(), nullable=True),
         sa.Column("reason", sa.LargeBinary(), nullable=True),
         sa.Column("warnings", sa.Text(), nullable=True),
         sa.Column("result", sa.LargeBinary(), nullable=True),
@@ -164,6 +202,7 @@ def upgrade() -> None:
     op.create_index("runs_by_lane", "runs", ["lane", "id"], **_where("lane IS NOT NULL"))
     op.create_index("runs_by_routine", "runs", ["routine_id", "id"])
     op.create_index("runs_by_tick", "runs", ["routine_id", "due_at"], unique=True, **_where("due_at IS NOT NULL"))
+    op.create_index("runs_failed", "runs", ["routine_id", "status", "id"], **_where("status = 'failed'"))
     op.create_index("runs_unfinished", "runs", ["routine_id", "finished_at", "id"], **_where("finished_at IS NULL"))
     op.create_table(
         "steps",
@@ -177,6 +216,15 @@ def upgrade() -> None:
         sa.Column("result", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("run_id", "number"),
     )
+    op.create_table(
+        "threads",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("ts", sa.Text(), nullable=False),
+        sa.Column("used_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_index("threads_by_age", "threads", ["used_at"])
     op.create_table(
         "timers",
         sa.Column("kind", sa.Text(), nullable=False),

@@ -1,0 +1,44 @@
+"""What every sender does with a message that did not go: try again for a day, or give up and say so."""
+
+import logging
+from collections.abc import Sequence
+
+from store import outbox
+from store.database import Database
+from store.durations import DAY
+from store.outbox import Message
+from store.places import shortened
+from store.transaction import Lease
+
+log = logging.getLogger(__name__)
+
+CRASHED = "Watchbill hit an error of its own. The operator's log has it."
+
+_RETRY_FOR_SECONDS = DAY
+# After long downtime a message is old before its first try, and still deserves several.
+_FEWEST_ATTEMPTS = 8
+_LONGEST_PAUSE = 300
+
+
+class Undeliverable(Exception):
+    """Trying again will not help until someone does what the message says."""
+
+
+async def try_later(
+    database: Database, lease: Lease, messages: Sequence[Message], cause: str, retry_after: float | None = None
+) -> None:
+    """The first of `messages` holds up the rest, and they are given up with it once they are as old."""
+    first, now = messages[0], database.clock()
+    if now - first.created_at > _RETRY_FOR_SECONDS and first.attempts >= _FEWEST_ATTEMPTS:
+        together = (first.progress or {}).get("together", ())
+        spent = [each for each in messages if each.id in together or now - each.created_at > _RETRY_FOR_SECONDS]
+        await give_up(database, lease, spent, f"{cause} I kept trying for 24 hours.")
+        return
+    pause = min(2 ** min(first.attempts, 10), _LONGEST_PAUSE) if retry_after is None else min(max(retry_after, 1), DAY)
+    log.warning("message %s to %s is tried again in %s s. %s", first.id, shortened(first.destination), pause, cause)
+    await database.write(outbox.back_off, lease, first, cause, now + pause)
+
+
+async def give_up(database: Database, lease: Lease, messages: Sequence[Message], reason: str) -> None:
+    log.error("message %s to %s was not delivered. %s", messages[0].id, shortened(messages[0].destination), reason)
+    await database.write(outbox.give_up, lease, messages, reason)

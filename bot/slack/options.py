@@ -1,0 +1,105 @@
+"""The options of a one-line command: quotations, `to` and `approved by`, and a page's check."""
+
+import re
+from typing import Any
+
+from bot.actions.desk import Refusal
+from bot.slack.typed import decoded, straightened, with_names, without_labels
+
+QUOTATION = "|".join(
+    (
+        r'"(?:[^"\\\n]|\\.){0,2000}"',
+        r'[“„«”][^“”»\n]{0,2000}[”“»"]',
+        r"(?<!\w)['‘](?:[^'’\n]|(?<=\w)['’](?=\w)){0,2000}['’](?!\w)",
+    )
+)
+CHECK_FORMS = 'A check is `changes`, `contains "…"`, `lacks "…"`, `matches "…"`, `lacks matching "…"` or `means "…"`.'
+
+_QUOTATION = re.compile(QUOTATION)
+_MASK = re.compile("\x00([0-9]+)\x00")
+_CLAUSE = re.compile(r"(?:^| )(approved by(?= |$)|to(?= [<#@]| (?:me|here|thread)\b| \S+(?:@|://)|$))", re.IGNORECASE)
+_BETWEEN = re.compile(r"(?:[,;]?(?: |$)|[,;](?=[<#@])|(?<= )(?:and|or|&)(?= ))+|(?<=>)(?=<)", re.IGNORECASE)
+_PART = re.compile(
+    r"""(?:
+        (?P<flag>changes|once)
+      | (?P<key>contains|lacks[ _]matching|lacks|matches|means|in)[ ]?(?P<value>\x00[0-9]+\x00|(?<=[ ])\S+)
+      | every[ ](?P<every>(?:[0-9.]+[ ]?[a-z]+)+|minute|hour|day|week)
+      | (?P<often>hourly|daily)
+    )(?:,?[ ]|\.?$)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LONGEST = 8000
+
+
+class Options:
+    """While it is taken apart, each quotation stands in the text as one word, and stays just as it was typed."""
+
+    def __init__(self, as_sent: str, me: str, here: str) -> None:
+        if len(as_sent) > _LONGEST:
+            raise Refusal(f"The options are past the limit of {_LONGEST:,} characters.")
+        self._quoted: list[str] = []
+        self._shorthand = {"me": me, "here": here, "thread": "thread"}
+        masked = _QUOTATION.sub(self._mask, decoded(as_sent).replace("\x00", ""))
+        self.text = " ".join(straightened(without_labels(masked)).split())
+
+    def value(self, word: str) -> str:
+        """A quotation's content, or else the word."""
+        found = _MASK.fullmatch(word)
+        return with_names(self._quoted[int(found[1])])[1:-1].replace('\\"', '"') if found else self.code(word)
+
+    def place(self, word: str) -> str:
+        return self._shorthand.get(word.lower()) or self.value(word)
+
+    def code(self, text: str) -> str:
+        """With its quotations back in straight quotes."""
+
+        def restore(found: re.Match[str]) -> str:
+            quoted = self._quoted[int(found[1])]
+            return straightened(quoted[0]) + quoted[1:-1] + straightened(quoted[0])
+
+        return _MASK.sub(restore, text)
+
+    def take_places(self, text: str, fields: dict[str, Any]) -> str:
+        """Move its `to` and `approved by` into `fields`, and return what came before them."""
+        before, *clauses = _CLAUSE.split(text)
+        for keyword, rest in zip(clauses[::2], clauses[1::2], strict=True):
+            words = filter(None, _BETWEEN.split(rest.rstrip(".")))
+            references = list(map(self.place, words))
+            if not references:
+                raise Refusal(f"Say {'where' if keyword.lower() == 'to' else 'whom'} after `{keyword}`.")
+            if keyword.lower() == "to":
+                fields.setdefault("deliver", []).extend(references)
+                continue
+            rule = fields.setdefault("approval", {"approvers": []})
+            rule["approvers"] += references
+            if re.search(" (?:and|&) ", rest, re.IGNORECASE):
+                if " or " in rest.lower():
+                    raise Refusal("`approved by` takes `and`, for all of them, or `or`, for any one, but not both.")
+                rule["quorum"] = len(set(rule["approvers"]))
+        return before.strip(" ,")
+
+    def take_check(self, text: str, check: dict[str, Any]) -> None:
+        """`URL [CHECK] [in "SELECTOR"] [every 5m] [once]`, with the parts after the URL in any order."""
+        url, _, rest = text.partition(" ")
+        check["url"] = self.value(url).strip("`")
+        while rest:
+            part = _PART.match(rest)
+            if part is None:
+                advice = "Text with spaces goes in quotes, and a destination is a #channel or a @person."
+                raise Refusal(f"I don't understand “{self.code(rest)[:200]}”. {CHECK_FORMS} {advice}")
+            value: str | bool
+            if part["key"]:
+                key, value = part["key"].lower().replace(" ", "_"), self.value(part["value"])
+                key = "select" if key == "in" else key
+            elif part["flag"]:
+                key, value = part["flag"].lower(), True
+            else:
+                length = part["every"] or part["often"][0]
+                key, value = "every", length if length[0].isdigit() else f"1{length}"
+            if key in check:
+                raise Refusal(f"`{(part['key'] or key).lower()}` is given twice.")
+            check[key], rest = value, rest[part.end() :]
+
+    def _mask(self, found: re.Match[str]) -> str:
+        self._quoted.append(found[0])
+        return f"\x00{len(self._quoted) - 1}\x00"
