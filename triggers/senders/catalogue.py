@@ -87,7 +87,7 @@ SENDERS: Mapping[SenderName, Sender] = {
         Signature(
             ("X-Grafana-Alerting-Signature",),
             lead="{time}:",
-            time_header=("X-Grafana-Alerting-Timestamp", "X-Grafana-Alerting-Signature-Timestamp"),
+            time_header=("X-Grafana-Alerting-Signature-Timestamp", "X-Grafana-Alerting-Timestamp"),
             time_is_optional=True,
         ),
         label=(Field("status"),),

@@ -4,14 +4,14 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from store.admit import DEDUPE_SECONDS
+from store.durations import DAY
 from triggers.senders import reading
 from triggers.senders.forged import Forged
 from triggers.senders.keys import TextKey
 from triggers.senders.passwords import Password
 from triggers.senders.reading import Field, Header, Reading, Request
 from triggers.senders.signatures import Signature
-
-DEDUPE_DAYS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class Sender:
         self._check_age(request, now)
         parts = [source.text(request) for source in self.label]
         return Reading(
-            self._ids(request),
+            self._ids(request, body),
             request.body,
             content_type=None if unwrapped is None else "application/json",
             label=reading.label(parts),
@@ -80,15 +80,17 @@ class Sender:
             raise Forged("The routine has no secret that this sender can use. Set one with `/routine secret`.")
         return keys
 
-    def _ids(self, request: Request) -> tuple[str, ...]:
+    def _ids(self, request: Request, signed: bytes) -> tuple[str, ...]:
         ids = [reading.delivery_id(source, text) for source in self.ids if (text := source.text(request))]
         lacks_its_id = not ids and any(isinstance(source, Field) for source in self.ids)
         if self.same_body_is_retry or lacks_its_id:
-            ids.append(reading.body_id(request.body))
+            ids.append(reading.body_id(signed))
         return tuple(ids)
 
     def _check_age(self, request: Request, now: float) -> None:
         # A retry may keep its first time, hours later. Whatever is younger than this, its ids will catch.
         sent = self.sent_at_ms.value(request) if self.sent_at_ms else None
-        if isinstance(sent, int | float) and not isinstance(sent, bool) and sent < (now - DEDUPE_DAYS * 86_400) * 1000:
-            raise Forged(f"The timestamp in the body is too old: it is from more than {DEDUPE_DAYS} days ago.")
+        if isinstance(sent, int | float) and not isinstance(sent, bool) and sent < (now - DEDUPE_SECONDS) * 1000:
+            raise Forged(
+                f"The timestamp in the body is too old: it is from more than {DEDUPE_SECONDS // DAY} days ago."
+            )
