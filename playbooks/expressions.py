@@ -31,10 +31,11 @@ _ITEM_FILTERS = frozenset((
     "truncate", "unique", "upper", "urlencode",
 ))  # fmt: skip
 _FILTERS = _ITEM_FILTERS | {"map", "groupby", "tojson"}
+_REUSE_ARGUMENTS = frozenset(("map", "groupby", "trim", "strip", "lstrip", "rstrip"))
 _SHORT_CONSTANT = re.compile(r"""'[^']{0,80}'|"[^"]{0,80}"|[0-9]{1,9}|[-.,=]|attribute|default|case_sensitive|"""
                              "(?i:true|false|none)")  # fmt: skip
 _TEST_PLACES = {"select": 0, "reject": 0, "selectattr": 2, "rejectattr": 2}
-_SMALL_RANGE = re.compile("-?[0-9]{1,4}(,-?[0-9]{1,4})*")
+_SMALL_RANGE = re.compile("-?[0-9]{1,3}(,-?[0-9]{1,3})*")
 
 _HINTS = (
     ("=", "write `==` to compare, since a single `=` does not"),
@@ -49,6 +50,7 @@ _STEP = re.compile(r"""\. (\w+) (?!\( )|\[ (?:(- )?([0-9]{1,9})|'([^'\\]*)'|"([^
 _ASKS_IF_THERE = re.compile(r"is (not )?(un)?defined |\| (default|d) ")
 _ORDERS_NUMBER = re.compile("[<>] (= )?(- )?[0-9]")
 _NUMBER_ORDERS = re.compile(" [0-9]+ [<>] (= )?$")
+_KEYWORDS = frozenset(("if", "else", "in", "not", "and", "or", "is", "true", "false", "none", "True", "False", "None"))
 _OPENS_OPERAND = frozenset(("", "(", "[", ",", ":", "or", "and", "if", "else"))
 
 # One sender's 1 is another's "1", or 1.0.
@@ -82,7 +84,7 @@ class _Expression:
     def __init__(self, source: str, fuel: int) -> None:
         self._fuel = fuel
         self._fields: dict[str, _Field] = {}
-        tokens, self.names = _read(source)
+        tokens = _read(source)
         code = "".join(self._rewritten(tokens))
         functions = {"missing": self._missing, "not_a_number": self._not_a_number}
         self._engine = jinja.environment(fuel, undefined_behavior="strict", globals=functions)
@@ -91,6 +93,11 @@ class _Expression:
             self._engine.add_template("value", f"{{{{ ({code})|tojson }}}}")
         except TemplateError as error:
             raise BadExpression(_cause(error)) from None
+
+    @property
+    def names(self) -> set[str]:
+        # Not from the engine, whose own list leaves out whatever is sliced.
+        return {str(field.path[0]) for field in self._fields.values()}
 
     def render(self, what: str, fields: dict[str, Any]) -> str:
         meter = jinja.Meter(self._fuel)
@@ -109,7 +116,7 @@ class _Expression:
     def _rewritten(self, tokens: list[Token]) -> Iterator[str]:
         at, factor_ends = 0, _factor_ends(tokens)
         while at < len(tokens):
-            if tokens[at].word in self.names and _is_variable(tokens, at):
+            if _is_variable(tokens, at) and tokens[at].text != "range":
                 path, end = _path(tokens, at)
                 name = f"field_{len(self._fields)}"
                 self._fields[name] = _Field("".join(token.text for token in tokens[at:end])[:200], path)
@@ -141,7 +148,9 @@ def _before(tokens: list[Token], at: int) -> str:
 
 
 def _is_variable(tokens: list[Token], at: int) -> bool:
-    """A filter, a test or an argument can have the same name as a field."""
+    """As opposed to a keyword, or the name of a member, a filter, a test or an argument."""
+    if not tokens[at].word.isidentifier() or tokens[at].word in _KEYWORDS:
+        return False
     return not _before(tokens, at).endswith((" | ", " is ", " is not ")) and _words(tokens[at + 1 : at + 2]) != "= "
 
 
@@ -200,8 +209,7 @@ def _stand_in(name: str, tokens: list[Token], start: int, end: int) -> str:
     return f"{name} if {name} is defined else missing('{name}')"
 
 
-def _read(source: str) -> tuple[list[Token], frozenset[str]]:
-    """Its tokens, and the names that it expects from an event."""
+def _read(source: str) -> list[Token]:
     if len(source) > _LONGEST:
         raise BadExpression(f"it is longer than {_LONGEST:,} characters")
     text = source.strip()
@@ -217,7 +225,7 @@ def _read(source: str) -> tuple[list[Token], frozenset[str]]:
     # The engine works out constants as it compiles, on no fuel, so it is not shown a `*` that could repeat a list.
     code = "".join(" / " if _multiplies(tag.tokens, at) else t.space + t.text for at, t in enumerate(tag.tokens))
     try:
-        names = jinja.environment(QUICK_FUEL).undeclared_variables_in_str(tag.opener + code + tag.closer)
+        jinja.environment(QUICK_FUEL).add_template("syntax", tag.opener + code + tag.closer)
     except TemplateError as error:
         raise BadExpression(_hint(tag.tokens) or _cause(error)) from None
     except UnicodeError:
@@ -225,9 +233,9 @@ def _read(source: str) -> tuple[list[Token], frozenset[str]]:
     if unknown := jinja.unknown_name(pieces):
         raise BadExpression(unknown.partition(": ")[2])
     for at in range(len(tag.tokens)):
-        if fault := _call_fault(tag.tokens, at, names):
+        if fault := _call_fault(tag.tokens, at):
             raise BadExpression(fault)
-    return tag.tokens, frozenset(names - {"range"})
+    return tag.tokens
 
 
 def _hint(tokens: list[Token]) -> str | None:
@@ -237,20 +245,20 @@ def _hint(tokens: list[Token]) -> str | None:
     return next((hint for sign, hint in _HINTS if sign in code), None)
 
 
-def _call_fault(tokens: list[Token], at: int, names: set[str]) -> str | None:
+def _call_fault(tokens: list[Token], at: int) -> str | None:
     """What is wrong with the filter, function or method at that token, if it is one."""
     name, arguments = tokens[at].text, _arguments(tokens, at)
     if at and tokens[at - 1].text == "|":
         return _filter_fault(name, arguments or [])
-    if tokens[at].is_member:
+    if tokens[at].is_member and arguments is not None:
         return (
-            "`.format()` cannot be used here; `~` joins values" if name == "format" and arguments is not None else None
+            "`.format()` cannot be used here; `~` joins values" if name == "format" else _length_fault(name, arguments)
         )
-    if name not in names or not _is_variable(tokens, at):
+    if not _is_variable(tokens, at):
         return None
     if name == "range":
         fits = _SMALL_RANGE.fullmatch("".join(arguments or []))
-        return None if fits else "`range` takes only whole numbers below 10,000 here; compare with `<` and `>` instead"
+        return None if fits else "`range` takes only whole numbers below 1,000 here; compare with `<` and `>` instead"
     return None if arguments is None else f"there is no function called `{name[:80]}` here"
 
 
@@ -269,15 +277,19 @@ def _filter_fault(name: str, arguments: list[str]) -> str | None:
         return "`tojson` takes no arguments here"
     if name in _TEST_PLACES:
         return _test_fault(arguments, _TEST_PLACES[name])
-    if name not in ("map", "groupby"):
-        return None
-    if not all(map(_SHORT_CONSTANT.fullmatch, arguments)):
-        return f"`{name}` takes only short constants here, as in `{name}(attribute='name')`"
+    if fault := _length_fault(name, arguments):
+        return fault
     if name == "map" and arguments and arguments[1:2] != ["="]:
         if arguments[0][1:-1] not in _ITEM_FILTERS or arguments[1:2] not in ([], [","]):
             return f"`map` cannot apply {arguments[0]} here"
     elif name == "map" and re.search(r", (?!\w+ = )", " ".join(arguments)):
         return "`map` takes either a filter's name or `attribute=`"
+    return None
+
+
+def _length_fault(name: str, arguments: list[str]) -> str | None:
+    if name in _REUSE_ARGUMENTS and not all(map(_SHORT_CONSTANT.fullmatch, arguments)):
+        return f"`{name}` takes only short constants here"
     return None
 
 
@@ -323,7 +335,7 @@ def _evaluate(source: str, what: str, fields: dict[str, Any], fuel: int) -> str:
 
 def check(source: str) -> set[str]:
     """Raise BadExpression for what can be known without an event. Return the names that it expects from one."""
-    return set(_compiled(source, QUICK_FUEL).names)
+    return _compiled(source, QUICK_FUEL).names
 
 
 def holds(source: str, fields: dict[str, Any], fuel: int = QUICK_FUEL) -> tuple[bool, str | None]:

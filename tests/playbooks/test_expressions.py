@@ -40,6 +40,8 @@ FIELDS = {
         "headers['x-event'] == 'issues' and payload[\"issue\"]['a b'] == 1",
         "payload.labels[0].name == 'bug' and payload.labels.1.name == 'ui' and payload.labels[-1].colour == 'red'",
         "payload.title[0] == 'D' and payload.title[:4] == 'Disk'",
+        "payload.title[::-1][:4] == 'lluF'",
+        "payload.title.strip('D')|trim('l') == 'isk Fu' and True and not None",
         "payload.issue[payload.which] == 'open'",
         "'disk' in payload.title|lower and payload.title.startswith('Disk')",
         "payload.title is startingwith 'Disk' and payload.n is eq payload.n",
@@ -157,6 +159,7 @@ def test_check_gives_the_names_that_it_uses():
         "headers",
         "user",
     }
+    assert check("text[:start]") == {"text", "start"}
     assert check("true") == set()
 
 
@@ -188,6 +191,7 @@ def test_check_gives_the_names_that_it_uses():
         ("payload.a|map('batch', 90000000, 1)", "'batch'"),
         ("payload.a|map('e' 'x')", "`map`"),
         ("payload.a|map(attribute='x', default=payload.a|list)", "short constants"),
+        ("payload.a.strip(payload.b)", "short constants"),
         ("payload.a|tojson(indent=90000000)", "`tojson`"),
         ("'{:90000000}'.format(1)", "`.format()`"),
         ("1 in range(payload.n)", "`range`"),
