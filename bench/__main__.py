@@ -4,9 +4,9 @@ import sys
 
 import uvloop
 
-from bench import size
+from bench import channels, size, watchers
 
-BENCHMARKS = {"size": size.measure}
+BENCHMARKS = {"size": size.measure, "channels": channels.measure, "watchers": watchers.measure}
 
 for name in sys.argv[1:] or BENCHMARKS:
     if name not in BENCHMARKS:

@@ -42,6 +42,12 @@ class Installation(Users):
         async with self._http.request(method, self.url + path, json=body, headers=headers) as answer:
             return answer.status, await answer.json()
 
+    def processor_seconds(self) -> float:
+        return sum(sum(each.cpu_times()[:4]) for each in (self.process, *self.process.children()))
+
+    def megabytes(self) -> float:
+        return sum(each.memory_info().rss for each in (self.process, *self.process.children())) / 2**20
+
     def new_channel(self) -> str:
         channel = f"CBENCH{len(self.workspace.channels):05}"
         self.workspace.channels[channel] = Channel(channel, channel.lower(), {OLIVE, BOT})

@@ -24,7 +24,7 @@ async def measure() -> None:
         print(f"| Median | {HOOKS} routines | {LARGE:,} routines | Ratio |\n|---|---|---|---|")
         await compare("Ready after starting", lambda bot, _: bot.start(), bots, turns=5)
         await asyncio.sleep(2)
-        low, high = (bot.process.memory_info().rss / 2**20 for bot in bots)
+        low, high = (bot.megabytes() for bot in bots)
         print(f"| Idle memory | {low:.0f} MB | {high:.0f} MB | {high / low:.2f} |")
         await compare("Webhook to Slack message", webhook_to_message, bots)
         for line in ("list", "history", "show hook-3", "pause hook-3", "new n{} daily at 9am: say hello"):

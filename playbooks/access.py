@@ -79,9 +79,9 @@ async def may_see(directory: Directory, person: Person, definition: Definition) 
 
 async def may_read_result(directory: Directory, person: Person, definition: Definition) -> bool:
     """A result belongs to where it is sent, which may be narrower than where its routine lives."""
-    return person.id in definition.keepers or not (await directory.readable_by(person)).isdisjoint(
-        definition.destinations
-    )
+    readable = await directory.readable_by(person)
+    keeps = person.id in definition.keepers and (not definition.channel or definition.channel.source in readable)
+    return keeps or not readable.isdisjoint(definition.destinations)
 
 
 async def is_told(directory: Directory, person: Person, definition: Definition) -> bool:

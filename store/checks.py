@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import bindparam, delete, insert, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from store.tables import checks, select_record
 from store.transaction import Tx
@@ -46,9 +46,14 @@ def want(tx: Tx, routine_ids: list[int]) -> None:
     tx.run(_WANT, ids=routine_ids)
 
 
-def start(tx: Tx, standing: Standing) -> None:
+def count_for(tx: Tx, host: str, most: int) -> int:
+    some = select(checks.c.routine_id).where(checks.c.host == host).limit(most).subquery()
+    return int(tx.run(select(func.count()).select_from(some)).scalar_one())
+
+
+def start(tx: Tx, standing: Standing, host: str) -> None:
     drop(tx, standing.routine_id)
-    tx.run(insert(checks), **asdict(standing))
+    tx.run(insert(checks), host=host, **asdict(standing))
 
 
 def save(tx: Tx, standing: Standing, baseline: bytes | None) -> None:

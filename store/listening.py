@@ -2,12 +2,14 @@
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
-from store import lanes
+from store import lanes, timers
 from store.tables import listening
+from store.timers import Timer
 from store.transaction import Lease, Tx
 
 LANE = "listen"
 
+_FIRST_READ_SECONDS = 120  # time to invite the bot, before its owner is told that it cannot hear
 _this = listening.c.channel == bindparam("of")
 
 
@@ -23,7 +25,7 @@ def read_up_to(tx: Tx, channel: str) -> str | None:
 def start(tx: Tx, channel: str) -> None:
     if read_up_to(tx, channel) is None:
         tx.run(insert(listening), channel=channel, read_up_to=f"{tx.now:.6f}")
-    lanes.wake(tx, [lane_of(channel)])
+        timers.put(tx, [Timer("lane", lane_of(channel), tx.now + _FIRST_READ_SECONDS)])
 
 
 def advance(tx: Tx, lease: Lease, channel: str, ts: str) -> None:

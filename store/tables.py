@@ -324,6 +324,7 @@ checks = Table(
     metadata,
     Column("routine_id", Id, primary_key=True, autoincrement=False),
     Column("subject", Text, nullable=False),
+    Column("host", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Column("wanted", Boolean, nullable=False),
     Column("checked_at", Double),
@@ -332,6 +333,7 @@ checks = Table(
     Column("failures", Integer, nullable=False),
     Column("validators", Json),
     Column("baseline", LargeBinary),
+    Index("checks_by_host", "host"),
 )
 
 listening = Table(

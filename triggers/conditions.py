@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from playbooks.event_fields import event_of
 from store import advisories, checks, lanes, routines, timers
@@ -19,9 +20,8 @@ from triggers.looking import Look
 LANE = "check"
 ANNOUNCE_AFTER = 3
 
-# Multiples of this fall evenly over a period, however many there are and whenever they were made.
-_GOLDEN = (5**0.5 - 1) / 2
-_OVERDUE_SECONDS, _CROWD, _SPREAD_SECONDS = 10, 20, 5 * MINUTE
+_LARGEST_CROWD = 1000
+_OVERDUE_SECONDS, _SPREAD_SECONDS = 10, 5 * MINUTE
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,24 +46,31 @@ def align(tx: Tx, routine_id: int) -> None:
         return
     subject = hashlib.sha256(repr((check.subject, routine.resumed_at)).encode()).hexdigest()
     standing = checks.of(tx, [routine.id]).get(routine.id)
-    if not standing or standing.subject != subject:
-        checks.start(tx, Standing(routine.id, subject, wanted=routine.active))
+    host, every = urlsplit(check.url).hostname or "", seconds(check.every)
+    if afresh := not standing or standing.subject != subject:
+        checks.start(tx, Standing(routine.id, subject, wanted=routine.active), host)
         lanes.wake(tx, [f"{LANE}:{key}"] if routine.active else [])
-    if routine.active:
-        every = seconds(check.every)
-        timers.put(tx, [Timer("check", key, _slot(routine.id, every, tx.now + min(every / 10, MINUTE)), every)])
+    timer = timers.get(tx, "check", [key]).get(key)
+    if routine.active and (afresh or not timer or timer.payload["every"] != every):
+        # Its first wait is cut by up to a second for each check of that host, which spreads a crowd over the period.
+        crowd = checks.count_for(tx, host, min(every, _LARGEST_CROWD))
+        lead = _share(routine.id) * (every if crowd == _LARGEST_CROWD else crowd)
+        timers.put(tx, [Timer("check", key, tx.now + every - lead, {"every": every, "lead": lead})])
 
 
 def fire(tx: Tx, fired: list[Timer]) -> None:
     """After downtime all are overdue at once, and would hit their hosts together, so those are spread out again."""
     due, moved = [], []
     for timer in fired:
-        routine_id, every = int(timer.key), timer.payload
-        if len(fired) > _CROWD and tx.now - timer.due_at > _OVERDUE_SECONDS:
-            moved.append(timer._replace(due_at=_slot(routine_id, min(every, _SPREAD_SECONDS), tx.now)))
+        plan, is_late = timer.payload, tx.now - timer.due_at > _OVERDUE_SECONDS
+        if is_late and not plan.get("put_off"):
+            moved.append(
+                timer._replace(due_at=tx.now + plan["lead"] % _SPREAD_SECONDS, payload={**plan, "put_off": True})
+            )
         else:
-            due.append(routine_id)
-            moved.append(timer._replace(due_at=_slot(routine_id, every, tx.now + 1)))
+            due.append(int(timer.key))
+            following = (tx.now if is_late else timer.due_at) + plan["every"]
+            moved.append(timer._replace(due_at=following, payload={**plan, "put_off": False}))
     checks.want(tx, due)
     timers.put(tx, moved)
     lanes.wake(tx, [f"{LANE}:{routine_id}" for routine_id in due])
@@ -126,5 +133,6 @@ def _alerts_go_to(tx: Tx, routine: Routine) -> list[str]:
     return [place for place in _definition(tx, routine).deliver if not is_url(place)]
 
 
-def _slot(routine_id: int, every: float, after: float) -> float:
-    return after + ((routine_id * _GOLDEN % 1) * every - after) % every
+def _share(routine_id: int) -> float:
+    """Multiples of the golden ratio fall evenly between 0 and 1, however many there are."""
+    return float(routine_id * (5**0.5 - 1) / 2 % 1)

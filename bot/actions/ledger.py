@@ -105,7 +105,9 @@ def _entries(tx: Tx, found: list[Run], results: bool) -> list[Entry]:
 async def _as_seen_by(desk: Desk, actor: Actor, entry: Entry) -> Entry:
     run = entry.run
     entry.may_change = actor is None or access.may_change(actor, entry.current)
-    if actor is None or access.may_read_secrets(actor, entry.current):
+    if actor is None:
+        return entry
+    if access.may_read_secrets(actor, entry.current) and await finding.reads_source(desk, actor, entry.definition):
         return entry
     entry.steps = []
     readable = await access.may_read_result(desk.directory, actor, entry.definition)

@@ -4,7 +4,7 @@ import pytest
 
 from bot.settings import Settings
 from tests.databases import postgresql  # noqa: F401
-from tests.scripted import ScriptedModel
+from tests.scripted import ScriptedModel, Site
 from tests.service.rig import Clock, Rig, Slack
 
 
@@ -24,6 +24,12 @@ async def slack():
 @pytest.fixture
 async def model():
     async with ScriptedModel() as started:
+        yield started
+
+
+@pytest.fixture
+async def site():
+    async with Site() as started:
         yield started
 
 

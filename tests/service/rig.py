@@ -86,7 +86,7 @@ class Users:
         self.url = None
 
     async def request(self, method, path, body=None, token=API_TOKEN, **options):
-        headers = {"Authorization": f"Bearer {token}", **options.pop("headers", {})}
+        headers = ({"Authorization": f"Bearer {token}"} if token is not None else {}) | options.pop("headers", {})
         async with aiohttp.request(method, self.url + path, json=body, headers=headers, **options) as answer:
             return answer.status, await answer.json()
 
@@ -101,6 +101,22 @@ class Users:
 
     async def handles(self):
         return [routine["handle"] for routine in (await self.api("GET", "/routines"))["items"]]
+
+    async def inbox(self, handle):
+        """Oldest first."""
+        return (await self.api("GET", f"/routines/{handle}/inbox?limit=1000"))["items"][::-1]
+
+    async def outcomes(self, handle):
+        return [entry["outcome"] for entry in await self.inbox(handle)]
+
+    async def results(self, handle, count):
+        """Oldest first, once that many runs have finished."""
+
+        async def probe():
+            runs = (await self.api("GET", f"/routines/{handle}/runs?limit=1000"))["items"]
+            return len(runs) >= count and all(run["status"] not in UNFINISHED for run in runs) and runs
+
+        return [run["result"] for run in reversed(await eventually(probe))]
 
     async def hook(self, routine, payload, **options):
         return await self.request("POST", f"/hooks/{routine['handle']}", payload, routine["webhook_secret"], **options)

@@ -116,3 +116,59 @@ async def test_a_name_that_two_people_share_is_refused(bot):
     status, answer = await bot.request("POST", "/api/v1/routines", body)
 
     assert status == 422 and "U00000TWIN" in answer["error"]
+
+
+async def test_requests_and_failures_leave_a_private_channel_only_with_a_confirmation(bot):
+    assert (
+        "wider audience: @dana"
+        in (await bot.type("/routine new a on demand approved by @dana: say hi", channel=LEADS)).text
+    )
+
+    await bot.routine("homeless", deliver=LEADS)
+    await bot.type("/routine edit homeless")
+    await bot.workspace.press(OLIVE, bot.workspace.modal(OLIVE), "More options")
+    await bot.workspace.fill(OLIVE, {"approval_channel": OPS, "notify": [GENERAL]})
+    await bot.workspace.submit(OLIVE)
+    assert "wider audience: #ops, #general" in bot.workspace.modal(OLIVE).words
+
+
+async def test_answers_and_reasons_are_not_shown_to_bystanders(bot, model):
+    model.script = [calls("ask", question="How much?"), calls("fail", reason="a private reason")]
+    await bot.routine("pay", "Ask.", kind="markdown", project=ENG, deliver=OLIVE, schedule="daily")
+    for number in range(3):
+        run = await bot.run("pay")
+        await bot.press(await bot.sees(f"run {run['id']}", OLIVE), "Answer")
+        await bot.workspace.fill(OLIVE, {"text": f"a private answer {number}"})
+        await bot.workspace.submit(OLIVE)
+        await bot.delivered(run["id"])
+
+    for user, told in ((OLIVE, True), (EVE, False)):
+        card = await bot.type("/routine show pay", user)
+        details = await bot.press(await bot.type("/routine history pay", user), "Details", user)
+        assert "3 times in a row" in card.words
+        assert ("private reason" in card.words, "private answer" in details.words) == (told, told)
+
+
+async def test_a_change_of_editors_is_announced_and_no_rollback_undoes_it(bot):
+    routine = await bot.routine("hook", webhook={}, editors=EVE)
+    await bot.api("PUT", "/routines/hook", {**routine, "editors": []})
+    await bot.sees("`editors` was", OLIVE)
+    await bot.type("/routine rollback hook")
+
+    assert (await bot.api("GET", "/routines/hook"))["editors"] == []
+
+
+async def test_an_owner_hears_when_someone_else_pauses_or_deletes_their_routine(bot):
+    await bot.routine("mine")
+    await bot.type("/routine pause mine", ADA)
+    await bot.type("/routine delete mine", ADA)
+
+    await bot.sees("Paused by @ada", OLIVE)
+    await bot.press(await bot.sees("deleted by @ada", OLIVE), "Undo")
+    assert await bot.handles() == ["mine"]
+
+
+async def test_approvers_must_be_able_to_see_the_approval_channel(bot):
+    body = {"name": "x", "playbook": "y", "owner": OLIVE, "approval": {"approvers": GUS, "channel": ENG}}
+
+    assert "Invite @gus" in (await bot.request("POST", "/api/v1/routines", body))[1]["error"]

@@ -168,3 +168,14 @@ async def test_a_long_request_is_shown_whole(bot):
     assert "Line 2499" in thread[-1].files[0].content
     await bot.press(request, "Reject", DANA)
     assert "Line 0" in (await settled(bot, request)).words
+
+
+async def test_a_decision_shows_at_once_behind_a_backlog_of_requests(bot):
+    routine = await bot.routine("many", "held {{ payload.n }}.", webhook={}, approval={"approvers": DANA})
+    for number in range(40):
+        await bot.hook(routine, {"n": number})
+    request = await bot.sees("held 0.", DANA)
+    await bot.press(request, "Approve", DANA)
+
+    await settled(bot, request)
+    assert not bot.find("held 39.", DANA)

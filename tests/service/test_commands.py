@@ -1,9 +1,10 @@
 import asyncio
+import re
 import shutil
 
 import pytest
 
-from bot.local.cast import ADA, DANA, ENG, FINANCE, OLIVE, OPS, RANDOM
+from bot.local.cast import ADA, DANA, ENG, EVE, FINANCE, OLIVE, OPS, RANDOM
 from tests.scripted import HANGS, calls, says
 from tests.service.rig import eventually
 
@@ -35,6 +36,38 @@ async def test_one_line_makes_a_paused_routine_in_its_owners_zone(bot):
             {"playbook": '{{ payload.name | default("?") }} “ok”'},
         ),
         ("x on demand: Read https://example.com/?a=1&b=2\nthen stop", {"kind": "markdown", "reaches": ["example.com"]}),
+        ("रिपोर्ट on demand: `say hi`", {"handle": "रिपोर्ट", "kind": "template", "playbook": "hi"}),
+        (
+            "x on demand approved by @dana and @eve: say hi",
+            {"approval": {"approvers": [DANA, EVE], "quorum": 2, "expires": "3d", "hold_result": True}},
+        ),
+        (
+            "x on GitHub if payload.ref == “a: to #b” and payload.name != 'it' to #ops: say hi",
+            {
+                "webhook": {"sender": "github", "filter": "payload.ref == \"a: to #b\" and payload.name != 'it'"},
+                "deliver": [OPS],
+            },
+        ),
+        (
+            r'x on message in #ops matching "disk  \d+%: full" from bots if not thread_ts to thread: say hi',
+            {
+                "channel": {"in": OPS, "matches": r"disk  \d+%: full", "bots": True, "filter": "not thread_ts"},
+                "deliver": ["thread"],
+            },
+        ),
+        (
+            "x when https://example.com:8443/a?b=1&c=2 lacks “All well” in '#s p' every 2 hours once: say hi",
+            {
+                "condition": {
+                    "url": "https://example.com:8443/a?b=1&c=2",
+                    "lacks": "All well",
+                    "select": "#s p",
+                    "every": "2h",
+                    "once": True,
+                }
+            },
+        ),
+        ("x on mondays at 8 to https://example.com/in: say hi", {"deliver": ["https://example.com/in"]}),
         ("x on demand: saying nothing is fine", {"kind": "markdown", "playbook": "saying nothing is fine"}),
     ],
 )
@@ -61,6 +94,11 @@ async def test_a_line_is_read_as_people_type_it(bot, line, expected):
         ("new x on webhook: say {{ payload.a ", "line 1"),
         ("new x on webhook: say {{ payload.a | uper }}", "uper"),
         ("new ... on demand: say hi", "letter or a digit"),
+        ("new x on githb: say hi", "`on github`"),
+        ("new x on message to #ops: say hi", "on message in #channel"),
+        ("new x on webhook if action == 1: say hi", "`action`"),
+        ("new x when https://example.com contains two words: say hi", "in quotes"),
+        ("new x on demand to @finance: say hi", "@finance"),
         ("lst", "`list`"),
         ("pause", "which routine"),
         ("show standup", "no routine called"),
@@ -225,3 +263,30 @@ async def test_socket_mode_takes_commands_clicks_and_forms(stopped):
 
     assert "playbook" in await stopped.workspace.submit(OLIVE)
     assert (await stopped.request("POST", "/slack/events", {}))[0] == 404
+
+
+async def test_a_renamed_routine_answers_to_its_name_and_a_double_meaning_is_refused(bot):
+    for handle, name in (("report", "Report archive"), ("old", "Report")):
+        await bot.api("PUT", f"/routines/{handle}", {**await bot.routine(handle), "name": name})
+
+    assert "`report`" in (await bot.type("/routine show report archive")).words
+    assert "could be" in (await bot.type("/routine delete Report")).text
+    assert await bot.handles() == ["old", "report"]
+
+
+async def test_whoever_runs_it_hears_of_each_failure(bot):
+    await bot.routine("broken", "{{ 1 // 0 }}", editors=DANA)
+    for run in (1, 2):
+        await bot.type("/routine run broken", DANA)
+        await bot.sees(f"failed in run {run}", DANA)
+
+    assert len(bot.find("failed in run", OLIVE)) == 1
+
+
+async def test_details_leave_no_gap_in_a_result_that_escaping_makes_longer(bot):
+    await bot.routine("table", "{% for n in range(200) %}<tr><td>&{{ n }}</td></tr>\n{% endfor %}")
+    await bot.run("table")
+    details = await bot.press(await bot.type("/routine history"), "Details")
+
+    rows = re.findall(r"&(\d+)<", details.words)
+    assert rows == [str(number) for number in range(len(rows))] and len(rows) > 100

@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 from aiohttp import web
@@ -77,7 +78,10 @@ async def test_results_keep_their_order_through_failures_and_slacks_pace(bot, sl
         _, answer = await bot.hook(routine, {"n": number})
     await retried_until_delivered(bot, await bot.run_when(answer["run"], lambda run: run["deliveries"]))
 
-    assert [message.text for message in bot.find("", OPS)] == [str(number) for number in range(25)]
+    shown = "\n".join(
+        block["text"] for message in bot.find("", OPS) for block in message.blocks if block["type"] == "markdown"
+    )
+    assert re.findall(r"^\d+$", shown, re.MULTILINE) == [str(number) for number in range(25)]
 
 
 async def test_an_approval_goes_ahead_of_a_backlog(bot, slack):
@@ -211,3 +215,23 @@ async def test_a_tick_missed_in_downtime_arrives_once_labelled_late(bot):
     await bot.delivered(runs[0]["id"])
     assert [(run["status"], run["late"]) for run in runs] == [("done", True), ("skipped", False)]
     assert len(bot.find("the digest")) == 1
+
+
+async def test_a_name_that_cannot_be_looked_up_does_not_hold_a_result_for_long(bot, slack):
+    await bot.routine("page", "db down @on-call")
+    slack.faults["users.list"] = [503] * 50
+    run = await retried_until_delivered(bot, await bot.run("page"))
+
+    assert run["deliveries"][0]["attempts"] <= 5 and bot.find("db down @on-call")
+
+
+async def test_a_layout_that_breaks_slack_is_given_up_for_a_plainer_one(bot, slack):
+    async def chokes_on_markdown(request, handler):
+        broken = (await request.json())["blocks"][0]["type"] == "markdown"
+        return web.json_response({"ok": False, "error": "internal_error"}) if broken else await handler(request)
+
+    await bot.routine("odd", "the report")
+    slack.faults[POST] = [chokes_on_markdown] * 50
+    await retried_until_delivered(bot, await bot.run("odd"))
+
+    assert len(bot.find("the report")) == 1

@@ -1,6 +1,9 @@
+import asyncio
+
 import pytest
 
 from bot.local.cast import ADA, APPROVALS, DANA, ENG, EVE, FINANCE, LEADS, OLIVE, OPS
+from tests.service.rig import eventually
 
 
 @pytest.fixture
@@ -120,6 +123,17 @@ async def test_every_further_option_is_saved(bot, form):
         {"schedule": "0 9 * * 1-5", "missed": "skip", "notify": [FINANCE, DANA], "approval": {}},
         {"schedule": "every 45 minutes", "timezone": "Asia/Tokyo", "kind": "markdown", "hosts": []},
         {"webhook": {}, "approval": {"approvers": FINANCE, "channel": APPROVALS, "quorum": 2}, "editors": EVE},
+        {
+            "webhook": {"sender": "jira", "filter": "payload.a", "debounce": "5s", "debounce_key": "payload.b"},
+            "expect": "2h",
+        },
+        {
+            "channel": {"in": ENG, "matches": " a ", "bots": ["B000000001"]},
+            "deliver": ["thread", OPS],
+            "thread_key": "user",
+        },
+        {"condition": {"url": "https://example.com", "lacks_matching": "a+", "once": True}, "state": "paused"},
+        {"deliver": [f"https://example.com/{number}?a,{'x' * 1500}" for number in range(3)]},
         {"playbook": "".join(f"  line {number} é\n\n" for number in range(4000)), "overlap": "parallel"},
     ],
 )
@@ -160,3 +174,68 @@ async def test_a_wider_audience_or_a_colleagues_edit_needs_a_tick(bot, form):
     await form.fill(**{next(iter(form.view.values)): ["yes"]})
     await form.save()
     assert form.view is None and (await bot.api("GET", "/routines/plans"))["deliver"] == [OPS]
+
+
+@pytest.mark.parametrize("options", ["to @finance", "approved by #ops"])
+async def test_a_place_of_the_wrong_sort_still_opens_the_form(bot, form, options):
+    await bot.press(await bot.type(f"/routine new x on demand {options}: say hi"), "Mend it in the form")
+
+    assert "Pick what you meant" in form.view.words
+
+
+async def test_approval_options_with_no_approver_are_not_dropped_unnoticed(bot, form):
+    await bot.type("/routine new")
+    await form.more()
+    await form.fill(name="Gated", playbook="Think.", quorum="2")
+
+    assert "Choose who approves" in (await form.save())["approvers"]
+
+
+async def test_a_form_that_slack_is_too_slow_for_saves_nothing(bot, form, slack, monkeypatch):
+    release = asyncio.Event()
+
+    async def stall(request, handler):
+        await release.wait()
+        return await handler(request)
+
+    await bot.type("/routine new")
+    await form.fill(name="Slow", playbook="Think.")
+    slack.faults["conversations.info"] = [stall]
+    with monkeypatch.context() as patch:
+        patch.setattr("bot.slack.router._CHECK_SECONDS", 0.05)
+        assert "slow" in (await form.save())["name"] and await bot.handles() == []
+    release.set()
+    assert await form.save() == {}
+
+
+async def test_the_read_back_catches_up_after_a_failed_redraw(bot, form, slack):
+    await bot.type("/routine new")
+    slack.faults["views.update"] = ["service_unavailable"]
+    await form.fill(repeat="monthly")
+
+    assert await eventually(lambda: "1st of every month" in form.view.words)
+
+
+@pytest.mark.parametrize(
+    ("typed", "saved"),
+    [
+        (
+            {"trigger": "webhook", "sender": "gitlab", "filter": "payload.a"},
+            {"sender": "gitlab", "filter": "payload.a"},
+        ),
+        (
+            {"trigger": "channel", "source": OPS, "pattern": "a|b", "bots": "yes"},
+            {"in": OPS, "matches": "a|b", "bots": True},
+        ),
+        (
+            {"trigger": "condition", "url": "example.com", "check": "contains", "phrase": "down"},
+            {"url": "https://example.com", "contains": "down", "every": "15m", "once": False},
+        ),
+    ],
+)
+async def test_each_trigger_can_be_set_in_the_form(bot, form, typed, saved):
+    await bot.type("/routine new")
+    await form.fill(name="x", playbook="Think.", **typed)
+
+    assert await form.save() == {}
+    assert (await bot.api("GET", "/routines/x"))[typed["trigger"]] == saved

@@ -54,7 +54,7 @@ async def test_a_question_is_asked_and_answered_and_the_journal_replays_exactly(
 
 async def test_an_error_of_delivery_is_recorded_and_told(rig):
     run = await rig.run_once(await rig.create())
-    await rig.write(outbox.give_up, rig.lease("slack:COPS"), await rig.next_message("COPS"), ODD)
+    await rig.write(outbox.give_up, rig.lease("slack:COPS"), [await rig.next_message("COPS")], ODD)
     assert [each.error for each in await rig.read(outbox.deliveries, [run])] == [KEPT]
     assert [notice.reason for notice in await rig.send("UOWNER")] == [KEPT]
 
@@ -63,7 +63,7 @@ async def test_an_event_and_a_draft_come_back_as_they_were(rig):
     routine, event = await rig.create(webhook={}), Event({"x-odd": ODD}, b"\x00\xff")
     admitted = await rig.write(admit, [Arrival(routine, "webhook", event, (ODD,)) for _ in range(2)])
     assert [each.verdict for each in admitted] == ["ran", "duplicate"]
-    assert await rig.read(events.get, await rig.read(events.latest, routine)) == event
+    assert await rig.read(events.get, await rig.read(events.latest, routine, "webhook")) == event
     draft = await rig.write(drafts.keep, "UANN", {"text": ODD})
     assert [await rig.read(drafts.get, person, draft) for person in ("UANN", "UBOB")] == [{"text": ODD}, None]
 

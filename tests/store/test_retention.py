@@ -55,14 +55,16 @@ async def test_a_run_is_kept_for_the_whole_time_after_it_finishes(rig):
     assert await rig.statuses(routine) == ["clean"]
 
 
-async def test_what_arrived_while_paused_is_kept_until_the_routine_resumes(rig):
+async def test_what_arrived_while_paused_is_kept_until_a_week_after_the_routine_resumes(rig):
     routine = await rig.create(webhook={}, active=False)
     await rig.hook(routine)
     await prune(rig, 100)
     assert await rig.count(tables.events) == 1
     await rig.resume(routine)
-    await prune(rig, 0)
-    assert await rig.count(tables.events) == 0
+    await prune(rig, 6)
+    assert (await rig.count(tables.events), (await rig.routine(routine)).inbox_bytes) == (1, 2)
+    await prune(rig, 2)
+    assert (await rig.count(tables.events), (await rig.routine(routine)).inbox_bytes) == (0, 0)
 
 
 async def test_a_delivery_id_outlives_a_short_retention(rig):

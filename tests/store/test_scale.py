@@ -2,7 +2,8 @@
 
 from sqlalchemy import text
 
-from store import events, journal, outbox, routines, runs, timers
+from store import events, inbox, journal, outbox, readmit, routines, runs, timers
+from store.inbox import Refused
 from store.routines import Sight
 from tests.store.rig import failed, running
 
@@ -11,8 +12,8 @@ _MANY = f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i
 FILL = [
     "INSERT INTO runs (routine_id, version, trigger, status, due_at, late, created_at, finished_at, worked, tokens) "
     "SELECT :routine, 1, 'schedule', 'done', i, 0, 0, 0, 0, 0 FROM n",
-    "INSERT INTO events (routine_id, outcome, created_at, headers, size) "
-    "SELECT :routine, 'duplicate', 0, '{}', 0 FROM n",
+    "INSERT INTO events (routine_id, source, outcome, created_at, headers, size) "
+    "SELECT :routine, 'webhook', 'duplicate', 0, '{}', 0 FROM n",
     "INSERT INTO delivery_ids SELECT i, 0 FROM n",
     "INSERT INTO timers SELECT 'expiry', -i, 4e9, NULL FROM n",
     "INSERT INTO lanes SELECT i, 1, 0, 0 FROM n",
@@ -21,7 +22,8 @@ FILL = [
     "INSERT INTO approvals (run_id, state, approvers, quorum, votes, created_at, expires_at, subject) "
     "SELECT -i, 'approved', '[]', 1, '[]', 0, 0, '' FROM n",
     "INSERT INTO routines (handle, first_handle, version, active, schedule_since, trigger, overlap, kind, home, "
-    "unfinished, failures, created_at) SELECT i, i, 1, 0, 0, 'manual', 'queue', 'template', 'CBUSY', 0, 0, 0 FROM n",
+    "unfinished, failures, created_at, name, watcher, inbox_bytes, bots_paced_until) "
+    "SELECT i, i, 1, 0, 0, 'manual', 'queue', 'template', 'CBUSY', 0, 0, 0, i, 0, 0, 0 FROM n",
 ]
 
 
@@ -48,7 +50,15 @@ async def test_no_everyday_operation_reads_a_whole_table(tmp_path):
             "history": lambda: rig.read(runs.page, sight, None, 20),
             "history of one": lambda: rig.read(runs.page, quiet, None, 20),
             "latest run": lambda: rig.read(runs.latest, [quiet, busy]),
-            "latest event": lambda: rig.read(events.latest, busy),
+            "latest event": lambda: rig.read(events.latest, busy, "webhook"),
+            "watchers": lambda: rig.read(routines.page, sight, None, 20, watchers=True),
+            "next watcher": lambda: rig.read(routines.next_watcher_handle),
+            "by name": lambda: rig.read(routines.called, "Report"),
+            "listeners": lambda: rig.read(routines.listening_to, "COPS"),
+            "inbox": lambda: rig.read(inbox.page, busy, None, 20),
+            "paused events": lambda: rig.read(inbox.came_while_paused, busy),
+            "failed events": lambda: rig.read(readmit.failed, busy, 0, None, 1),
+            "refuse": lambda: rig.write(inbox.refuse, [Refused(busy, "webhook", "Forged.")]),
             "last result": lambda: rig.read(journal.last_result, busy),
             "deliveries": lambda: rig.read(outbox.deliveries, [1]),
             "earliest timer": lambda: rig.read(timers.earliest),

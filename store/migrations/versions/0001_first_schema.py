@@ -39,6 +39,7 @@ def upgrade() -> None:
         "checks",
         sa.Column("routine_id", ID, autoincrement=False, nullable=False),
         sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("wanted", sa.Boolean(), nullable=False),
         sa.Column("checked_at", sa.Double(), nullable=True),
@@ -49,6 +50,7 @@ def upgrade() -> None:
         sa.Column("baseline", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("routine_id"),
     )
+    op.create_index("checks_by_host", "checks", ["host"])
     op.create_table(
         "delivery_ids",
         sa.Column("key", sa.Text(), nullable=False),
