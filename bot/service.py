@@ -18,6 +18,7 @@ from bot.actions.desk import Desk
 from bot.data_dir import DataDir
 from bot.delivery.slack import SlackDelivery
 from bot.delivery.url import UrlDelivery
+from bot.mail import unset
 from bot.settings import BadSetting, Settings
 from bot.slack.api import SlackApi
 from bot.slack.app import SlackApp
@@ -33,7 +34,7 @@ from playbooks.connections.outbound import Outbound
 from playbooks.runner import Runner
 from store import advisories, decisions, expectations, failures, listening, outbox, queue, readmit, retention, timers
 from store.database import Database
-from store.dispatch import Dispatch, InProcess
+from store.dispatch import Dispatch, Drain, InProcess
 from store.vault import Vault, check_key
 from triggers import conditions, schedules
 from triggers.channels import Channels
@@ -90,9 +91,8 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         checker, hearing = Checker(database, outbound, model, limits), Hearing(slack)
         channels = Channels(database, directory, hearing, limits)
         public_url = settings.watchbill_public_url or url
-        desk = Desk(
-            database, directory, vault, limits, public_url, outbound, checker, model is not None, has_mail=False
-        )
+        has_mail = settings.mail_account() is not None
+        desk = Desk(database, directory, vault, limits, public_url, outbound, checker, model is not None, has_mail)
         router = Router(desk, slack, directory, settings.watchbill_command_prefix)
         slack_app = SlackApp(slack, router, hearing, channels, signing_secret)
         gate = Gate()
@@ -122,6 +122,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
                 queue.POOL_LANE: runner.drain_slot,
                 outbox.SLACK_LANE: SlackDelivery(database, slack, directory).drain,
                 outbox.URL_LANE: UrlDelivery(database, outbound, vault).drain,
+                outbox.MAIL_LANE: _mail_drain(settings, desk),
                 conditions.LANE: checker.drain,
                 listening.LANE: channels.drain,
             }
@@ -179,6 +180,16 @@ def _own_url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _mail_drain(settings: Settings, desk: Desk) -> Drain:
+    if (account := settings.mail_account()) is None:
+        return partial(unset.give_up, desk.database)
+    from bot.delivery.mail import MailDelivery  # an installation without mail never loads its libraries
+
+    if not settings.local and not settings.watchbill_public_url:
+        log.warning("WATCHBILL_PUBLIC_URL is not set, so links to approval forms lead to %s", desk.public_url)
+    return MailDelivery(desk.database, desk.directory, desk.vault, desk.public_url, account).drain
 
 
 def _local_workspace(settings: Settings, data: DataDir, url: str) -> "Workspace":

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Callable
 from difflib import get_close_matches
 from ipaddress import ip_address
 from pathlib import Path
@@ -15,6 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from pydantic import ByteSize as Bytes
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from bot.mail.account import MailAccount, read_sender, read_server
 from playbooks.connections.hosts import PrivateHosts
 from playbooks.connections.models import ModelAccount
 from playbooks.limits import Limits
@@ -46,9 +48,12 @@ def _base_url(value: str) -> str:
     return value.rstrip("/")
 
 
-def _private_hosts(value: str) -> str:
-    PrivateHosts(value)
-    return value
+def _readable_by(read: Callable[[str], object]) -> AfterValidator:
+    def check(value: str) -> str:
+        read(value)
+        return value
+
+    return AfterValidator(check)
 
 
 def _size(value: Any) -> int:
@@ -96,7 +101,9 @@ class Settings(Address):
     watchbill_model_key: str | None = None
     anthropic_api_key: str | None = None
     openai_api_key: str | None = None
-    watchbill_private_hosts: Annotated[str, AfterValidator(_private_hosts)] = ""
+    watchbill_private_hosts: Annotated[str, _readable_by(PrivateHosts)] = ""
+    watchbill_smtp_url: Annotated[str, _readable_by(read_server)] | None = Field(None, repr=False)
+    watchbill_mail_from: Annotated[str, _readable_by(read_sender)] | None = None
     watchbill_keep_runs: _Seconds = 30 * DAY
     watchbill_max_webhook: _Size = _LIMITS.webhook_bytes
     watchbill_max_page: _Size = _LIMITS.page_bytes
@@ -140,6 +147,17 @@ class Settings(Address):
             raise ValueError(f"{provider.upper()}_API_KEY is missing, and WATCHBILL_MODEL needs it")
         return ModelAccount("anthropic" if provider == "anthropic" else "openai", name, key)
 
+    def mail_account(self) -> MailAccount | None:
+        url, sender = self.watchbill_smtp_url, self.watchbill_mail_from
+        if url and not sender:
+            raise ValueError("WATCHBILL_MAIL_FROM is missing, though WATCHBILL_SMTP_URL is set")
+        if sender and not url:
+            raise ValueError("WATCHBILL_SMTP_URL is missing, though WATCHBILL_MAIL_FROM is set")
+        if not (url and sender):
+            return None
+        server = read_server(url)
+        return MailAccount(server, read_sender(sender), _is_loopback(server.host))
+
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         lasting = ("slack_bot_token", "watchbill_public_url", "database_url", "watchbill_secret_key")
@@ -156,6 +174,7 @@ class Settings(Address):
         if self.database_url and not self.watchbill_secret_key:
             raise ValueError("WATCHBILL_SECRET_KEY is required with DATABASE_URL")
         self.model_account()
+        self.mail_account()
         return self
 
 

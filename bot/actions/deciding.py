@@ -1,5 +1,8 @@
 """Deciding on a request. Every click is checked against the approvers that the request was made with."""
 
+import re
+from collections.abc import Callable
+
 from bot.actions.desk import Desk, NotFound, Refusal
 from playbooks import access
 from playbooks.access import Person
@@ -7,6 +10,7 @@ from playbooks.limits import size_in_words
 from store import approvals, decisions, routines, runs
 from store.approvals import Approval
 from store.decisions import Decided
+from store.places import is_email
 from store.prose import Prose, edited
 from store.subjects import HeldResult, Question
 from store.transaction import Tx
@@ -22,7 +26,7 @@ _HOW_IT_ENDED = {
 
 async def request_for(desk: Desk, person: Person, approval_id: int) -> tuple[Approval, str]:
     """An open request that this person may decide, and its routine's name."""
-    found = await desk.database.read(_with_name, approval_id)
+    found = await desk.database.read(with_name, approval_id)
     if found is None:
         raise NotFound("That request is no longer kept.")
     approval, name = found
@@ -35,12 +39,12 @@ async def request_for(desk: Desk, person: Person, approval_id: int) -> tuple[App
 
 async def approve(desk: Desk, person: Person, approval_id: int) -> None:
     _, name = await request_for(desk, person, approval_id)
-    _check(await desk.database.write_first(decisions.approve, approval_id, person.id), name)
+    _check(await desk.database.write_first(_decide, decisions.approve, approval_id, person.id), name)
 
 
 async def reject(desk: Desk, person: Person, approval_id: int) -> None:
     _, name = await request_for(desk, person, approval_id)
-    _check(await desk.database.write_first(decisions.reject, approval_id, person.id), name)
+    _check(await desk.database.write_first(_decide, decisions.reject, approval_id, person.id), name)
 
 
 async def answer(desk: Desk, person: Person, approval_id: int, reply: str | int) -> None:
@@ -51,7 +55,8 @@ async def answer(desk: Desk, person: Person, approval_id: int, reply: str | int)
     text = approval.subject.choices[reply] if isinstance(reply, int) else reply.strip()
     if not text:
         raise Refusal("The answer is empty.")
-    _check(await desk.database.write_first(decisions.approve, approval_id, person.id, text), name)
+    _check_size(desk, "answer", text)
+    _check(await desk.database.write_first(_decide, decisions.approve, approval_id, person.id, text), name)
 
 
 async def approve_edited(desk: Desk, person: Person, approval_id: int, text: str) -> None:
@@ -60,20 +65,41 @@ async def approve_edited(desk: Desk, person: Person, approval_id: int, text: str
         raise Refusal("Only a result can be edited.")
     if not text.strip():
         raise Refusal("The result is empty. To send nothing, reject it.")
-    if len(text.encode(errors="replace")) > desk.limits.result_bytes:
-        raise Refusal(f"The result is past the limit of {size_in_words(desk.limits.result_bytes)}.")
+    _check_size(desk, "result", text)
     held: Prose = approval.subject.prose
-    if text.strip() == held.text.strip():
-        decided = await desk.database.write_first(decisions.approve, approval_id, person.id)
+    if _as_typed(text) == _as_typed(held.text):
+        decided = await desk.database.write_first(_decide, decisions.approve, approval_id, person.id)
     else:
-        decided = await desk.database.write_first(decisions.approve_edited, approval_id, person.id, edited(held, text))
+        decided = await desk.database.write_first(
+            _decide, decisions.approve_edited, approval_id, person.id, edited(held, text)
+        )
     _check(decided, name)
 
 
-def _with_name(tx: Tx, approval_id: int) -> tuple[Approval, str] | None:
+def with_name(tx: Tx, approval_id: int) -> tuple[Approval, str] | None:
     approval = approvals.get(tx, approval_id)
     run = runs.get(tx, approval.run_id) if approval else None
     return (approval, routines.definition(tx, run.routine_id, run.version).name) if approval and run else None
+
+
+def _decide(tx: Tx, decision: Callable[..., Decided], approval_id: int, person: str, *given: object) -> Decided:
+    """In Slack a vote can be followed by a rejection or an edit. An address has a link, which works once."""
+    if is_email(person) and (unlocked := approvals.get(tx, approval_id)):
+        runs.lock(tx, [unlocked.run_id])
+        approval = approvals.get(tx, approval_id) or unlocked
+        if approval.state == "pending" and person in approval.votes:
+            return Decided("already_counted", approval)
+    return decision(tx, approval_id, person, *given)
+
+
+def _as_typed(text: str) -> str:
+    """Without what a text box changes by itself."""
+    return re.sub(r"\r\n?", "\n", text).replace("\0", "\N{REPLACEMENT CHARACTER}").strip()
+
+
+def _check_size(desk: Desk, what: str, text: str) -> None:
+    if len(text.encode(errors="replace")) > desk.limits.result_bytes:
+        raise Refusal(f"The {what} is past the limit of {size_in_words(desk.limits.result_bytes)}.")
 
 
 def _check(decided: Decided, name: str) -> None:

@@ -7,8 +7,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.actions.desk import Desk, NotFound, Refusal
-from bot.web.answers import error
+from bot.mail import links
+from bot.web import answers
 from bot.web.api import Api
+from bot.web.approval_form import ApprovalForm, error_page
 from bot.web.hooks import Hooks
 from playbooks.access import DirectoryDown
 from playbooks.limits import MB, size_in_words
@@ -35,6 +37,7 @@ def application(
     async def answer_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path.startswith("/local"):
             return await handler(request)
+        error = error_page if request.path.startswith(links.PATH) else answers.error
         if not gate.open:
             return error(503, "Watchbill is starting or stopping.")
         try:
@@ -59,7 +62,7 @@ def application(
     app = web.Application(middlewares=[answer_errors], client_max_size=largest_request)
     hooks = Hooks(webhooks, desk.limits)
     app.add_routes([web.post("/hooks/{handle}", hooks.receive), web.post("/hooks/{handle}/", hooks.receive)])
-    app.add_routes([web.get("/healthz", healthz), *Api(desk, api_token).routes()])
+    app.add_routes([web.get("/healthz", healthz), *Api(desk, api_token).routes(), *ApprovalForm(desk).routes()])
     if slack_events:
         app.router.add_post("/slack/events", slack_events)
     return app
