@@ -35,7 +35,7 @@ class Marks:
         for at, token in enumerate(tokens if piece.statement not in ("if", "elif") else ()):
             called, before, _, after = words[at : at + 4]
             compared = before in _COMPARING or after in _COMPARING or (before == "(" and called in _SEARCHING)
-            if token.text[0] in "\"'" and not compared:
+            if token.is_string and not compared:
                 tokens[at] = token._replace(text=_IN_STRING.sub(self._swap, token.text))
         return tokens
 

@@ -130,8 +130,19 @@ def in_words(error: TemplateError) -> str:
 def unknown_name(template: list[syntax.Piece]) -> str | None:
     """The first filter or test that does not exist. The engine itself finds out only when it gets there."""
     engine, known = environment(1000), set()
-    for line, sort, name in syntax.applied(template):
-        if (sort, name) not in known and not engine.eval_expr(f"name is {sort}", name=name):
-            return f"line {line}: there is no {sort} called `{name[:80]}`"
-        known.add((sort, name))
+    for piece in template:
+        for sort, name in _applied(piece):
+            if (sort, name) not in known and not engine.eval_expr(f"name is {sort}", name=name):
+                return f"line {piece.line}: there is no {sort} called `{name[:80]}`"
+            known.add((sort, name))
     return None
+
+
+def _applied(piece: syntax.Piece) -> Iterator[tuple[str, str]]:
+    for call in syntax.calls(piece):
+        if call.sort in ("filter", "test"):
+            yield call.sort, call.name
+        if call.sort == "filter" and (call.name in syntax.TEST_PLACES or call.name == "map"):
+            place = syntax.TEST_PLACES.get(call.name, 0)
+            names = (call.leading_strings(place + 1) or [])[place:]
+            yield from (("filter" if call.name == "map" else "test", name) for name in names if name.isidentifier())

@@ -1,22 +1,20 @@
-"""Cuts a template into text and tags where the engine would, in one pass, and judges what the engine can bear."""
+"""Cuts a template into text and tags where the engine would, in one pass, and reads what the tags say."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple
 
 MOST_IN_A_ROW = 1000
+TEST_PLACES = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
+"""The filters that name a test in a string, and which argument that is."""
 
 _OPENER = re.compile(r"(?P<raw>\{%[-+]?\s*+raw\s*+[-+]?%\})|(?P<comment>\{#.*?(?:#\}|\Z))|\{[{%][-+]?", re.DOTALL)
 _END_OF_RAW = re.compile(r"\{%[-+]?\s*+endraw\s*+[-+]?%\}|\Z")
 _CLOSERS = {"{{": re.compile(r"\s*+(?:[-+]?\}\}|\Z)"), "{%": re.compile(r"\s*+(?:[-+]?%\}|\Z)")}
 _TOKEN = re.compile(r"""(\s*+)("(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|\w++|[=!]=|.)""", re.DOTALL)
 _KEYWORDS = frozenset(("if", "elif", "else", "in", "not", "and", "or", "is"))
-_PLAIN_STATEMENTS = frozenset(("if", "elif", "else", "endif", "for", "endfor", "set", "endset", "with", "endwith"))
-_UNMETERED = frozenset(
-    ("namespace", "recursive", "cycler", "dict", "zip", "chain", "batch", "slice", "wordwrap", "striptags", "pprint")
-)
+_LITERALS = frozenset(("true", "false", "none", "True", "False", "None"))
 
 
 class Token(NamedTuple):
@@ -32,8 +30,27 @@ class Token(NamedTuple):
         return "" if self.is_member else self.text
 
     @property
+    def is_string(self) -> bool:
+        return self.text[0] in "\"'"
+
+    @property
     def is_constant(self) -> bool:
         return self.text[0] in "\"',:" or self.text.isdigit()
+
+
+class Call(NamedTuple):
+    sort: str
+    """`filter`, `test`, `method` or `function`."""
+    name: str
+    at: int
+    arguments: list[Token]
+
+    def leading_strings(self, most: int) -> list[str] | None:
+        """Its first arguments, without their quotes. None unless each is one plain string."""
+        tokens = self.arguments[: 2 * most]
+        if all(token.is_string for token in tokens[::2]) and all(token.text == "," for token in tokens[1::2]):
+            return [token.text[1:-1] for token in tokens[::2]]
+        return None
 
 
 @dataclass(slots=True)
@@ -95,44 +112,74 @@ def too_long(template: list[Piece]) -> str | None:
     return None
 
 
-def applied(template: list[Piece]) -> Iterator[tuple[int, str, str]]:
-    """The line, the sort and the name of each filter and test."""
-    for piece in template:
-        words = [token.word for token in piece.tokens if token.word != "not"]
-        for index, (before, name) in enumerate(pairwise(words)):
-            if name.isidentifier() and (before in ("|", "is") or (index == 0 and piece.statement == "filter")):
-                yield piece.line, "test" if before == "is" else "filter", name
+def code(tokens: Iterable[Token]) -> str:
+    return "".join(token.space + token.text for token in tokens)
 
 
-def is_metered(template: list[Piece]) -> bool:
-    """Whether fuel bounds all that it can do.
-
-    Fuel does not count walking a value that holds itself, or one list many times over. So whatever could build such
-    a value is left out, along with a few slow filters.
-    """
-    for piece in template:
-        words = {token.word for token in piece.tokens}
-        if piece.statement not in (None, *_PLAIN_STATEMENTS) or words & _UNMETERED or _collects(piece.tokens):
-            return False
-        if piece.statement in ("set", "with", "for") and words & {"+", "*"}:
-            return False
-    return True
+def words(tokens: Iterable[Token]) -> str:
+    return "".join(f"{token.text} " for token in tokens)
 
 
-def _collects(tokens: list[Token]) -> bool:
-    """Whether it spells out a list, a tuple or a map that has more than constants in it."""
-    open_brackets: list[tuple[bool, set[str]]] = []
-    follows_value = False
-    for token in tokens:
-        if token.text in (")", "]", "}") and open_brackets:
-            is_literal, held = open_brackets.pop()
-            if is_literal and "value" in held and (token.text != ")" or "," in held):
-                return True
-        elif open_brackets:
-            open_brackets[-1][1].add(token.text if token.is_constant else "value")
+def words_before(tokens: list[Token], at: int) -> str:
+    return " " + words(tokens[max(at - 3, 0) : at])
+
+
+def is_variable(tokens: list[Token], at: int) -> bool:
+    """As opposed to a keyword, or the name of a member, a filter, a test or an argument."""
+    word = tokens[at].word
+    if not word.isidentifier() or word in _KEYWORDS or word in _LITERALS:
+        return False
+    return not _applied_as(tokens, at) and words(tokens[at + 1 : at + 2]) != "= "
+
+
+def follows_value(tokens: list[Token], at: int) -> bool:
+    """If so, a bracket there calls or indexes that value."""
+    if at == 0:
+        return False
+    last = tokens[at - 1]
+    return last.text in (")", "]", "}") or last.is_string or (last.text.isidentifier() and last.word not in _KEYWORDS)
+
+
+def multiplies(tokens: list[Token], at: int) -> bool:
+    if tokens[at].text != "*" or at == 0:
+        return False
+    return tokens[at - 1].text not in ("*", "(", ",") and words(tokens[at + 1 : at + 2]) != "* "
+
+
+def calls(piece: Piece) -> Iterator[Call]:
+    """Each filter, test, method and function in a tag. A value that is called, as in `a[0]()`, is a function."""
+    tokens = piece.tokens
+    for at in range(bool(piece.statement), len(tokens)):
+        token, has_brackets = tokens[at], at + 1 < len(tokens) and tokens[at + 1].text == "("
+        sort = "filter" if at == 1 and piece.statement == "filter" else _applied_as(tokens, at)
+        if not sort and has_brackets and follows_value(tokens, at + 1):
+            sort = "method" if token.is_member else "function"
+        if sort:
+            closers = (end for end in range(at + 2, len(tokens)) if tokens[end].depth <= token.depth)
+            yield Call(sort, token.text, at, tokens[at + 2 : next(closers, None)] if has_brackets else [])
+
+
+def _applied_as(tokens: list[Token], at: int) -> str | None:
+    if at == 0 or not tokens[at].text.isidentifier() or tokens[at].text == "not":
+        return None
+    if tokens[at - 1].text == "|":
+        return "filter"
+    return "test" if tokens[at - 2 if at > 1 and tokens[at - 1].word == "not" else at - 1].word == "is" else None
+
+
+def without_repeats(tokens: list[Token]) -> list[Token]:
+    """The same syntax and names, but safe to compile: the engine works out `[1] * 90000000` there, on no fuel."""
+    return [token._replace(text="/") if multiplies(tokens, at) else token for at, token in enumerate(tokens)]
+
+
+def without_slices(tokens: list[Token]) -> list[Token]:
+    """The same names, with `a[b:]` as `a[b or 0]`: the engine's list of names leaves out whatever is sliced."""
+    result, openers = list(tokens), {}
+    for at, token in enumerate(tokens):
         if token.text in ("(", "[", "{"):
-            open_brackets.append((not follows_value, set()))
-        follows_value = token.text in (")", "]") or (token.text.isidentifier() and token.word not in _KEYWORDS)
-    # As in `{% set pair = a, b %}`.
-    top = [token.word for token in tokens if token.depth == 0]
-    return "=" in top and "," in top[top.index("=") :]
+            openers[token.depth + 1] = token.text
+        elif token.text == ":" and openers.get(token.depth) == "[":
+            start = "0" if tokens[at - 1].text in ("[", ":") else ""
+            stop = "0" if words(tokens[at + 1 : at + 2]) == "] " else ""
+            result[at] = token._replace(text=f"{start} or {stop}")
+    return result

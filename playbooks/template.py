@@ -1,11 +1,12 @@
 """`template` playbooks: Jinja text over the event's fields."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from minijinja import TemplateError
 
-from playbooks import jinja, printing, syntax
+from playbooks import cheap, jinja, printing, syntax
 from playbooks.authored import Marks
 from playbooks.event_fields import fields_of
 from playbooks.limits import KB, Limits, result_too_large
@@ -31,13 +32,18 @@ class NeedsMoreFuel(Exception):
 
 
 class _Template:
-    def __init__(self, source: str, fuel: int) -> None:
+    def __init__(self, pieces: list[syntax.Piece], fuel: int) -> None:
         self._fuel = fuel
+        self._is_guarded = False
         self._marks = Marks()
         self._printed: dict[tuple[str, int], int] = {}
         self._missing: set[int] = set()
         self._engine = jinja.environment(fuel, undefined_behavior="chainable", globals={printing.REPORT: self._report})
-        self._engine.add_template("playbook", self._rewritten(_read(source)))
+        try:
+            self._engine.add_template("playbook", self._rewritten(pieces))
+        except TemplateError:
+            self._doubt_failure()
+            raise
 
     def render(self, fields: dict[str, Any]) -> tuple[Prose, tuple[str, ...]]:
         meter = jinja.Meter(self._fuel)
@@ -45,9 +51,16 @@ class _Template:
         try:
             values = {name: jinja.read_only(value, meter) for name, value in fields.items()}
             text = self._engine.render_template("playbook", **values).strip("\r\n").rstrip()
+        except TemplateError:
+            self._doubt_failure()
+            raise
         finally:
             meter.charge()  # if it ran out unnoticed, the text has gaps
         return self._marks.restore(text), self._warnings() if self._missing else ()
+
+    def _doubt_failure(self) -> None:
+        if self._is_guarded:
+            raise NeedsMoreFuel from None
 
     def _rewritten(self, pieces: list[syntax.Piece]) -> str:
         parts: list[str] = []
@@ -59,9 +72,15 @@ class _Template:
 
     def _code(self, piece: syntax.Piece) -> str:
         tokens = self._marks.in_tag(piece)
+        if self._fuel < FULL_FUEL:
+            tokens = cheap.guarded(tokens)
+            self._is_guarded |= len(tokens) > len(piece.tokens)
         if not piece.prints:
-            return "".join(token.space + token.text for token in tokens)
-        return printing.rewritten(tokens, lambda name: self._printed.setdefault((name, piece.line), len(self._printed)))
+            return syntax.code(tokens)
+        return printing.rewritten(tokens, lambda name: self._number_for(name, piece.line))
+
+    def _number_for(self, name: str, line: int) -> int:
+        return self._printed.setdefault((name.replace(cheap.NUMBER_ONLY, ""), line), len(self._printed))
 
     def _report(self, number: int) -> str:
         self._missing.add(number)
@@ -78,31 +97,43 @@ class _Template:
         return tuple(warnings)
 
 
-def _read(source: str) -> list[syntax.Piece]:
+def _read(source: str, fuel: int) -> list[syntax.Piece]:
+    if fuel < FULL_FUEL and len(source) > _LONGEST_QUICK_SOURCE:
+        raise NeedsMoreFuel
     pieces = list(syntax.pieces(source))
     if fault := syntax.too_long(pieces):
         raise BadTemplate(fault)
+    if fuel < FULL_FUEL and not cheap.allows(pieces):
+        raise NeedsMoreFuel
     return pieces
 
 
 @lru_cache(maxsize=512)
 def _compiled(source: str, fuel: int) -> _Template | None:
     """None for one that is safe to try only in another process."""
-    if fuel < FULL_FUEL and (len(source) > _LONGEST_QUICK_SOURCE or not syntax.is_metered(_read(source))):
-        return None
-    return _Template(source, fuel)
-
-
-def check(source: str) -> set[str]:
-    """Raise BadTemplate for what can be known without an event. Return the names that it expects from one."""
-    pieces = _read(source)
     try:
-        names = jinja.environment(QUICK_FUEL).undeclared_variables_in_str(source)
+        return _Template(_read(source, fuel), fuel)
+    except NeedsMoreFuel:
+        return None
+
+
+def check(source: str, fuel: int = FULL_FUEL) -> set[str]:
+    """Raise BadTemplate for what can be known without an event. Return the names that it expects from one."""
+    pieces = _read(source, fuel)
+    engine = jinja.environment(QUICK_FUEL)
+    try:
+        engine.add_template("syntax", _joined(pieces, syntax.without_repeats))
+        unsliced = _joined(pieces, lambda tokens: syntax.without_slices(syntax.without_repeats(tokens)))
+        names = engine.undeclared_variables_in_str(unsliced)
     except TemplateError as error:
         raise BadTemplate(jinja.in_words(error)) from None
     if unknown := jinja.unknown_name(pieces):
         raise BadTemplate(unknown)
     return names - _BUILT_IN
+
+
+def _joined(pieces: list[syntax.Piece], change: Callable[[list[syntax.Token]], list[syntax.Token]]) -> str:
+    return "".join(piece.text + piece.opener + syntax.code(change(piece.tokens)) + piece.closer for piece in pieces)
 
 
 def run(source: str, event: Event | None, fuel: int, most_bytes: int = _LIMITS.result_bytes) -> Outcome:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from bot.actions import fields
@@ -10,7 +11,7 @@ from bot.actions.desk import Actor, Desk, Refusal
 from bot.actions.places import Places
 from bot.actions.references import resolve
 from bot.actions.trigger_rules import NO_MODEL, checked_trigger
-from playbooks import template
+from playbooks import template, worker
 from playbooks.access import Person
 from playbooks.connections.hosts import read_host
 from playbooks.event_fields import FIELD_NAMES
@@ -37,7 +38,7 @@ async def check(desk: Desk, actor: Actor, given: Mapping[str, Any], old: Definit
     if old:
         inherited = old.model_dump(include={"owner", "project", "timezone", "deliver"}, exclude_none=True)
     draft = fields.read(Definition, {**inherited, **given})
-    warnings = _check_playbook(desk, draft)
+    warnings = await _check_playbook(desk, draft)
     (owner,) = await _members(desk, "owner", [draft.owner])
     places = Places(desk, actor, owner, old, warnings)
     project = await places.project(draft.project)
@@ -59,7 +60,7 @@ async def check(desk: Desk, actor: Actor, given: Mapping[str, Any], old: Definit
     return Checked(new, list(dict.fromkeys(warnings)), await places.wider_audience(new) if actor else [])
 
 
-def _check_playbook(desk: Desk, draft: Definition) -> list[str]:
+async def _check_playbook(desk: Desk, draft: Definition) -> list[str]:
     size, most = len(draft.playbook.encode()), desk.limits.playbook_bytes
     if size > most:
         raise Refusal(f"The playbook is {size_in_words(size)}, past the limit of {size_in_words(most)}.", "playbook")
@@ -72,9 +73,11 @@ def _check_playbook(desk: Desk, draft: Definition) -> list[str]:
             return ["The playbook seems to send its own result. It cannot: the result goes where `deliver` says."]
         return []
     try:
-        expected = template.check(draft.playbook)
+        expected = await worker.on_event(partial(template.check, draft.playbook), None)
     except template.BadTemplate as error:
         raise Refusal(f"The template has a mistake at {error}.", "playbook") from None
+    except worker.TooHeavy as error:
+        raise Refusal(f"The template does too much work: checking it {error}.", "playbook") from None
     offered = FIELD_NAMES.get(draft.trigger, ())
     return [
         f"The template uses `{name}`, which its trigger does not give.{fields.did_you_mean(name, offered)}"

@@ -132,17 +132,13 @@ def test_a_missing_field_makes_it_false_and_is_named(shape, field):
         ("payload.issue.clear()", "clear"),
         ("payload.title|truncate('a')", "cannot take"),
         ("payload.n = 1", "`==`"),
-        ("2 in [1] * 90000000000", "failed"),
-        ("90000000 * 'x'", "failed"),
-        ("2 in 90000000 * payload.title|list", "failed"),
-        ("[[1] * 9000] * 9000 == [[1] * 9000] * 9000", "failed"),
     ],
 )
 def test_an_error_makes_it_false_and_changes_nothing(source, words):
     fields = copy.deepcopy(FIELDS)
-    verdict, reason = holds(source, fields)
+    verdict, reason = holds(source, fields, FULL_FUEL)
     assert not verdict and words in reason and "field_" not in reason
-    assert key_of(source, fields) is None
+    assert key_of(source, fields, FULL_FUEL) is None
     assert fields == FIELDS
 
 
@@ -187,15 +183,7 @@ def test_check_gives_the_names_that_it_uses():
         ("payload.a|selectattr('b', 'nope', 1)", "no test called `nope`"),
         ("len(payload.a)", "no function called `len`"),
         ("namespace(a=1)", "no function called `namespace`"),
-        ("payload.a|batch(90000000, 1)", "`batch`"),
-        ("payload.a|map('batch', 90000000, 1)", "'batch'"),
-        ("payload.a|map('e' 'x')", "`map`"),
-        ("payload.a|map(attribute='x', default=payload.a|list)", "short constants"),
-        ("payload.a.strip(payload.b)", "short constants"),
-        ("payload.a|tojson(indent=90000000)", "`tojson`"),
-        ("'{:90000000}'.format(1)", "`.format()`"),
-        ("1 in range(payload.n)", "`range`"),
-        ("[range][0](99999)", "`range`"),
+        ("payload.a|map('nope')", "no filter called `nope`"),
         ("'\ud800'", "surrogate"),
         ("a" + "+a" * 999, "names and operators"),
         ("(" * 400 + "a" + ")" * 400, "recursion"),
@@ -226,6 +214,14 @@ def test_heavy_work_waits_for_a_worker(source):
             evaluate(source, fields)
     assert holds(source, fields, FULL_FUEL) == (True, None)
     assert key_of(source, fields, FULL_FUEL)
+
+
+@pytest.mark.parametrize("source", ["payload.labels|batch(2)|length == 2", "[1] * 2 == [1, 1]", "7 in range(9000)"])
+def test_what_needs_a_worker_is_saved_and_evaluated_there(source):
+    check(source)
+    with pytest.raises(NeedsMoreFuel):
+        holds(source, FIELDS)
+    assert holds(source, FIELDS, FULL_FUEL) == (True, None)
 
 
 def test_a_small_field_of_a_large_event_needs_no_worker():
@@ -312,6 +308,9 @@ PARTS = """payload .n .gone .title .labels [0] [ ] ( ) { } , : | default is not 
 def test_any_source_is_refused_or_evaluated(source):
     with suppress(BadExpression):
         check(source)
-    verdict, reason = holds(source, FIELDS)
+    verdict, reason = holds(source, FIELDS, FULL_FUEL)
     assert not (verdict and reason)
-    key_of(source, FIELDS)
+    key = key_of(source, FIELDS, FULL_FUEL)
+    with suppress(NeedsMoreFuel):
+        assert holds(source, FIELDS) == (verdict, reason)
+        assert key_of(source, FIELDS) == key

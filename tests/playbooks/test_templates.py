@@ -1,11 +1,15 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from playbooks import syntax, template
+from bot.actions import checking
+from bot.actions.desk import Refusal
+from playbooks import expressions, syntax, template
 from playbooks.connections.hosts import hosts_named_in
+from playbooks.limits import Limits
 from tests.playbooks.rig import event
 
 PAYLOAD = {"host": "db1", "none": None, "n": 1.5, "list": [1, {"a": None}, "é"], "map": {"k": "v"}, "empty": {}}
@@ -158,6 +162,31 @@ def test_checking_gives_the_names_that_the_event_must_have():
     }
 
 
+@pytest.mark.parametrize("sliced", ["a.x[:3][b:]", "a[::b]", "a[1:b:-1]", "a[{'k': b}.k:]", "(a|list)[b[:]:][:]"])
+def test_checking_gives_the_names_in_and_around_a_slice(sliced):
+    assert template.check(f"{{{{ {sliced} }}}}") == {"a", "b"}
+    assert template.check(f"{{% for c in {sliced} %}}{{{{ c[1:] }}}}{{% endfor %}}") == {"a", "b"}
+
+
+async def save(source):
+    draft = SimpleNamespace(playbook=source, kind="template", trigger="webhook")
+    return await checking._check_playbook(SimpleNamespace(limits=Limits()), draft)
+
+
+@pytest.mark.parametrize("start", ["{{ payload.n }}" * 2000, "{{ payload|pprint }}"], ids=["large", "demanding"])
+async def test_saving_checks_a_heavy_template_in_a_worker(start, monkeypatch):
+    monkeypatch.setattr("playbooks.jinja.environment", None)
+    (warning,) = await save(start + "{{ nope[:3] }}")
+    assert "`nope`" in warning
+    with pytest.raises(Refusal, match="no filter called `nope`"):
+        await save(start + "{{ 1|nope }}")
+
+
+async def test_saving_an_everyday_template_needs_no_process(monkeypatch):
+    monkeypatch.setattr("playbooks.worker.run", None)
+    assert await save("{{ payload.n * 2 }}") == []
+
+
 @pytest.mark.parametrize("unit", ["{{", "{#", "{% raw ", "{% raw %}{% ", '"', "\\", " ", "<@", "@a.", "a.", "http://"])
 @pytest.mark.parametrize("opening", ["", "{{ a is "])
 def test_the_longest_playbook_of_any_one_thing_is_read(opening, unit):
@@ -235,12 +264,76 @@ def test_any_source_is_cut_without_loss_and_ends_in_an_outcome(source, in_tag):
         "{% set a = [1] %}" + "{% set a = a, a %}" * 40 + "{{ a }}",
         "{% set a = [1] %}" + "{% set a = a + a %}" * 40 + "{{ 2 in a }}",
         "{% set a = 'ab' %}" + "{% set a = a ~ a %}" * 40,
+        "{% set a = payload.text|replace('é', 'ab') %}{{ a[-1] }}",
+        "{% set a %}{{ payload.text }}{% endset %}",
+        "{% set a = payload.text|list %}{% for b in range(9) %}{{ a[-1] }}{% endfor %}",
+        "{% set a = payload.text|list %}{% set b = a %}{% for c in range(9) if b[-1] %}{% endfor %}",
+        "{% set a = payload.text|list %}" + "{{ a[-1] }}" * 100,
+        "{% filter trim(payload.text) %}a{% endfilter %}",
     ],
-    ids=range(13),
+    ids=range(19),
 )
 def test_heavy_work_is_not_done_in_the_service(source):
     with pytest.raises(template.NeedsMoreFuel):
         template.run(source, event({"list": [0] * 5000, "text": "é" * 5000}), template.QUICK_FUEL)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "2 in [1] * 90000000000",
+        "2 in 90000000000 * (1,)",
+        "[[1] * 9000] * 9000 == [[1] * 9000] * 9000",
+        "(payload.host.split() * 9000)|string",
+        "90000000 * 'x'",
+        "'{:90000000}'.format('a')",
+        "'{:{}}'.format('a', 90000000)",
+        "'{:99' '99' '99}'.format('a')",
+        "payload.host.format('a')",
+        "payload.host.strip(payload.host)",
+        "(payload.host.rstrip)(payload.host)",
+        "payload.host|trim(payload.host)",
+        "payload.host|trim(*payload.list)",
+        "payload.list|map('trim', payload.host)",
+        "payload.list|map('batch', 90000000, 1)",
+        "payload.list|map('tr' 'im')",
+        "payload.list|map(attribute='x', default=payload.host)",
+        "payload.list|select('startingwith', payload.host|list)",
+        "payload.list|select(payload.host)",
+        "payload.list|tojson(indent=90000000)",
+        "payload.host is lower",
+        "1 in range(payload.n)",
+        "[range][0](99999)",
+        "[" + "payload, " * 100 + "]",
+    ],
+    ids=lambda code: code[:50],
+)
+def test_templates_and_expressions_leave_the_same_things_to_a_worker(code):
+    assert template.check(f"{{{{ {code} }}}}") == expressions.check(code)
+    with pytest.raises(template.NeedsMoreFuel):
+        template.run(f"{{{{ {code} }}}}", event(PAYLOAD), template.QUICK_FUEL)
+    with pytest.raises(template.NeedsMoreFuel):
+        expressions.holds(code, {"payload": PAYLOAD})
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{{ payload.x|default(payload.host)|upper|replace('D', payload.host)|truncate(9) }} {{ payload.host[:2] }}",
+        "{{ payload.list|tojson }} {{ payload.map|tojson(indent=2) }} {{ payload.list|join(', ') }}",
+        "{{ [payload.map]|selectattr('k', 'in', ['v', 'w'])|map(attribute='k')|map('upper')|sort|join }}",
+        "{{ (payload.n * 100 / 3 + 2 ** 3 - -1.5e-1 * 2)|round(1) }} {{ '-' * 20 }} {{ payload.list[2 * 9] }}",
+        "{{ '%.2f'|format(payload.n) }} {{ '{:>8}'.format(payload.host) }} {{ payload.host.strip('d')|trim }}",
+        "{% if (payload.n > 1) and not (payload.x is not defined) %}a{% elif (1) %}b{% else %}c{% endif %}",
+        "{% for (k, v) in payload.map.items() %}{{ loop.index * 2 }} {{ k ~ v }}{% endfor %}",
+        "{% set title = payload.host ~ '!' %}{% if title %}{{ title }}{% endif %}",
+        "{% set some = payload.list|select|list %}{{ some|length }}{% for a in some %}{{ a }}{% endfor %}",
+        "{% for a in payload.map %}{% set parts = a.split('/') %}{{ parts[-1] }}{% endfor %}",
+    ],
+)
+def test_ordinary_work_is_done_in_the_service_with_a_workers_result(source):
+    outcome = template.run(source, event(PAYLOAD), template.QUICK_FUEL)
+    assert outcome.prose and outcome == render(source)
 
 
 def test_an_everyday_template_needs_no_process():
