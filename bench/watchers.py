@@ -59,6 +59,5 @@ async def measure() -> None:
     print(f"| Watchers checked twice or more | {sum(len(times) > 1 for times in asked.values()):,} of {WATCHERS:,} |")
     print(f"| Off the period, 99th percentile and worst | {drift[len(drift) * 99 // 100]:.2f} s, {drift[-1]:.2f} s |")
     print(f"| Cores used, workers included | {cores:.2f} |\n| Memory, workers included | {memory:.0f} MB |")
-    print(
-        f"| Requests a second, mean and busiest | {rate:.0f}, {max(each_second.values())} |\n| False alerts | {alerts} |"
-    )
+    print(f"| Requests a second, mean and busiest | {rate:.0f}, {max(each_second.values())} |")
+    print(f"| False alerts | {alerts} |")

@@ -1,6 +1,7 @@
 """Wires the parts together, starts them and stops them."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -158,6 +159,9 @@ async def serve(settings: Settings, say: Callable[[str], None]) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with running(settings) as service:
+        # What start-up made lives for ever, and a batch's garbage is freed by counting, so collect little and seldom.
+        gc.freeze()
+        gc.set_threshold(20_000, 10, 10)
         say(f"Watchbill is ready at {service.url}, with its data in {settings.watchbill_data_dir}")
         if service.workspace:
             if settings.database_url:

@@ -5,6 +5,7 @@ import math
 import re
 from contextlib import suppress
 from email.message import Message
+from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -34,9 +35,8 @@ def event_of(source: Source, fields: dict[str, Any]) -> Event:
 
 
 def _payload(event: Event) -> Any:
-    label = Message()
-    label["content-type"] = event.headers.get("content-type", "")
-    text, media_type = decoded(event.body, _charset(label)), label.get_content_type()
+    media_type, charset = _labelled(event.headers.get("content-type", ""))
+    text = decoded(event.body, charset)
     # Whatever its label: `curl -d` calls JSON a form, and some senders call it plain text.
     if "json" in media_type or _OPENS_AS_JSON.match(text):
         with suppress(ValueError, RecursionError):
@@ -48,10 +48,13 @@ def _payload(event: Event) -> Any:
     return text
 
 
-def _charset(label: Message) -> str | None:
+@lru_cache(maxsize=256)
+def _labelled(content_type: str) -> tuple[str, str | None]:
+    label = Message()
+    label["content-type"] = content_type
     with suppress(ValueError, TypeError):  # the parser trips on some malformed parameters
-        return label.get_content_charset()
-    return None
+        return label.get_content_type(), label.get_content_charset()
+    return label.get_content_type(), None
 
 
 def shortened_json(event: Event | None, longest: int) -> tuple[str, bool]:

@@ -4,12 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from store.tables import events
 from store.transaction import Tx
 
 Source = Literal["webhook", "channel", "condition"]
+
+_THREADS = select(events.c.id, events.c.thread).where(events.c.id.in_(bindparam("ids", expanding=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +33,8 @@ def received_at(tx: Tx, event_id: int) -> float | None:
 
 def threads(tx: Tx, event_ids: Collection[int]) -> dict[int, tuple[str, str]]:
     """The channel and the thread of those that are messages."""
-    query = select(events.c.id, events.c.thread).where(events.c.id.in_(event_ids), events.c.thread.is_not(None))
-    return {event_id: (thread[0], thread[1]) for event_id, thread in tx.run(query)} if event_ids else {}
+    found = tx.run(_THREADS, ids=list(event_ids)) if event_ids else ()
+    return {event_id: (thread[0], thread[1]) for event_id, thread in found if thread}
 
 
 def latest(tx: Tx, routine_id: int, source: str) -> int | None:

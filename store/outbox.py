@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import bindparam, func, insert, select, text, update
+from sqlalchemy import bindparam, exists, func, insert, select, text, update
 
 from store import lanes, timers
 from store.notices import About, ApprovalAsked, ApprovalMoved, Notice, Result, Undeliverable
 from store.places import in_slack, is_url
 from store.prose import joined
+from store.tables import lanes as lanes_table
 from store.tables import outbox, select_record
 from store.timers import Timer
 from store.transaction import Lease, Tx
@@ -74,6 +75,9 @@ _QUEUED = (
     .where(_in_lane, outbox.c.priority == _ORDINARY)
     .order_by(outbox.c.id)
     .limit(bindparam("most"))
+)
+_OCCUPIED = select(lanes_table.c.key).where(
+    lanes_table.c.key.in_(bindparam("lanes", expanding=True)), exists().where(outbox.c.lane == lanes_table.c.key)
 )
 _BY_ID = _MESSAGES.where(outbox.c.id.in_(bindparam("ids", expanding=True))).order_by(outbox.c.id)
 _CHANGE = update(outbox).where(outbox.c.id == bindparam("message_id"))
@@ -153,8 +157,9 @@ def backlog(tx: Tx, lane: str, most: int, most_bytes: int) -> tuple[int, list[in
 
 def next_batches(tx: Tx, keys: list[str]) -> list[list[Message]]:
     """The oldest messages of each lane, for a sender that has no use for priorities."""
-    wanted: dict[str, list[int]] = {}
-    for key in keys:
+    wanted: dict[str, list[int]] = {key: [] for key in keys}
+    # One query finds which lanes have anything, which half of the time they do not.
+    for key in tx.run(_OCCUPIED, lanes=keys).scalars().all():
         rows, total = tx.run(_QUEUED, lane=key, most=_BATCH_ROWS).all(), 0
         wanted[key] = [row[0] for row in rows if (total := total + row[3]) - row[3] < _BATCH_BYTES]
     ids = [each for of_lane in wanted.values() for each in of_lane]

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 from store.durations import DAY
@@ -18,10 +19,11 @@ class Secrets:
     previous: str | None = None
     previous_until: float = 0
 
-    @classmethod
-    def opened(cls, vault: Vault, sealed: bytes | None) -> Self:
+    @staticmethod
+    @lru_cache(maxsize=4096)  # each webhook and each delivery to a URL asks
+    def opened(vault: Vault, sealed: bytes | None) -> "Secrets":
         assert sealed, "every routine is saved with its secrets"
-        return cls(**json.loads(vault.open(sealed)))
+        return Secrets(**json.loads(vault.open(sealed)))
 
     def sealed(self, vault: Vault) -> bytes:
         return vault.seal(json.dumps(asdict(self)))

@@ -8,6 +8,7 @@ import re
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from types import SimpleNamespace
 from urllib.parse import quote, urljoin, urlsplit
 
@@ -145,7 +146,7 @@ class Outbound:
                 data=body,
                 headers=headers,
                 allow_redirects=False,
-                middlewares=() if method in _READS else (_never_retry,),
+                middlewares=(_never_retry,) if method in ("PUT", "DELETE") else (),
                 trace_request_ctx=progress,
             ) as response:
                 location = response.headers.get("Location")
@@ -212,6 +213,7 @@ async def _never_retry(request: aiohttp.ClientRequest, send: aiohttp.ClientHandl
         raise aiohttp.ClientConnectionError from error
 
 
+@lru_cache(maxsize=1024)
 def _read_url(text: str) -> tuple[str, URL]:
     """The host, and a URL rebuilt around it, so that no second parser can find another host there."""
     try:
