@@ -45,8 +45,7 @@ def visible(source: str, selector: str | None = None) -> str:
             found = found or bool(selected)
             whole = any(element.tag == "html" for element in selected)
             for element in () if whole else selected:
-                element.insert_before(_SWITCH + _OPEN_SELECTED)
-                element.insert_after(_SWITCH + _CLOSE_SELECTED)
+                _mark(element, _SWITCH + _OPEN_SELECTED, _SWITCH + _CLOSE_SELECTED)
         else:
             whole = True
             page.strip_tags(["title"])  # or a page that failed to load would not look blank
@@ -75,12 +74,19 @@ def _select(page: LexborHTMLParser, selector: str) -> list[LexborNode]:
         raise FailedCheck(f"The page is not JSON, and {quoted(selector)} is not a CSS selector.") from None
 
 
+def _mark(element: LexborNode, before: str, after: str) -> None:
+    try:
+        element.insert_before(before)
+        element.insert_after(after)
+    except SelectolaxError as error:
+        raise MemoryError from error  # nothing else stops a text node from being made
+
+
 def _marked_text(page: LexborHTMLParser) -> str:
     remove_unseen(page)
     for element in page.css("*"):
         if marks := _AROUND.get(element.tag or ""):
-            element.insert_before(marks[0])
-            element.insert_after(marks[1])
+            _mark(element, *marks)
     return page.root.text_lexbor() if page.root else ""
 
 

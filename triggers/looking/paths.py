@@ -1,7 +1,7 @@
 """JSONPath with bounded work and linear-time patterns. The library is large, so import this only to use it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from jsonpath import CompoundJSONPath, JSONPath, JSONPathEnvironment, JSONPathError, JSONPathMatch, Parser
 from jsonpath.filter import StringLiteral
 from jsonpath.function_extensions import ExpressionType, FilterFunction
+from jsonpath.segments import JSONPathChildSegment, JSONPathRecursiveDescentSegment, JSONPathSegment
 from jsonpath.stream import TokenStream
 from jsonpath.token import Token
 
@@ -66,14 +67,32 @@ def selected(document: Any, select: str) -> list[object]:
 
 
 class _CountedMatch(JSONPathMatch):
-    """The library makes one of these for each value that it visits."""
+    """The library makes a match for each value that it visits, of the same class as its parent."""
 
     def __init__(self, **fields: Any) -> None:
         left = _steps_left.get()
         if not left:
-            raise FailedCheck(f"The JSONPath visits more than {MOST_STEPS:,} values. Write a more exact one.")
+            raise FailedCheck(f"The JSONPath takes more than {MOST_STEPS:,} steps. Write a more exact one.")
         _steps_left.set(left - 1)
         super().__init__(**fields)
+
+
+def _counted(nodes: Iterable[JSONPathMatch]) -> Iterator[JSONPathMatch]:
+    # The library has a `match_class` setting, but only its async queries heed it.
+    for node in nodes:
+        yield _CountedMatch(
+            filter_context=node.filter_context(), obj=node.obj, parent=None, path="", parts=node.parts, root=node.root
+        )
+
+
+class _Children(JSONPathChildSegment):
+    def resolve(self, nodes: Iterable[JSONPathMatch]) -> Iterable[JSONPathMatch]:
+        return super().resolve(_counted(nodes))
+
+
+class _Descendants(JSONPathRecursiveDescentSegment):
+    def resolve(self, nodes: Iterable[JSONPathMatch]) -> Iterable[JSONPathMatch]:
+        return super().resolve(_counted(nodes))
 
 
 class _PatternFunction(FilterFunction):
@@ -92,13 +111,17 @@ class _PatternFunction(FilterFunction):
 
 
 class _Parser(Parser):
+    def parse_query(self, stream: TokenStream) -> Iterable[JSONPathSegment]:
+        for segment in super().parse_query(stream):
+            counting = _Descendants if isinstance(segment, JSONPathRecursiveDescentSegment) else _Children
+            yield counting(env=segment.env, token=segment.token, selectors=segment.selectors)
+
     def parse_regex(self, stream: TokenStream) -> NoReturn:
         raise BadPattern("JSONPath has no /pattern/. Write search(@.name, 'pattern') in the filter instead.")
 
 
 class _Environment(JSONPathEnvironment):
     parser_class = _Parser
-    match_class = _CountedMatch
 
     def setup_function_extensions(self) -> None:
         super().setup_function_extensions()
