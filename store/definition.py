@@ -165,6 +165,7 @@ class Definition(_Fields):
     caps: Caps = Caps()
     hosts: Lines | None = None
     expect: Annotated[str, _at_most("400d")] | None = None
+    expose: bool = False
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:

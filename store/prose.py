@@ -42,7 +42,7 @@ def edited(original: Prose, text: str) -> Prose:
     return Prose(text, mentions, tuple(found.start() for found in _LINK.finditer(text) if found[1] not in foreign))
 
 
-def joined(parts: Sequence[Prose]) -> Prose:
+def joined(parts: Sequence[Prose], between: str = "\n\n") -> Prose:
     """One after another. A model's links keep their labels only among other models' texts."""
     mentions: list[tuple[int, int]] = []
     links: list[int] = []
@@ -50,6 +50,6 @@ def joined(parts: Sequence[Prose]) -> Prose:
     for part in parts:
         mentions += [(start + offset, end + offset) for start, end in part.mentions]
         links += [at + offset for at in part.links or ()]
-        offset += len(part.text) + 2
+        offset += len(part.text) + len(between)
     from_models = all(part.links is None for part in parts)
-    return Prose("\n\n".join(part.text for part in parts), tuple(mentions), None if from_models else tuple(links))
+    return Prose(between.join(part.text for part in parts), tuple(mentions), None if from_models else tuple(links))

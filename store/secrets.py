@@ -15,6 +15,8 @@ OVERLAP_SECONDS = DAY
 class Secrets:
     delivery: str
     """Signs what is delivered to a URL."""
+    data: str
+    """Reads the data endpoint."""
     webhook: str | None = None
     previous: str | None = None
     previous_until: float = 0

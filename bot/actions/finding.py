@@ -38,6 +38,7 @@ class Shown:
     """Its next three runs; while it is paused, those that it would make if resumed now."""
     last_run: Run | None
     webhook_url: str | None
+    dashboard_url: str | None
     may_change: bool
     paused_reason: str | None
     standing: Standing | None
@@ -159,6 +160,7 @@ def _shown(tx: Tx, desk: Desk, actor: Actor, found: list[Routine]) -> list[Shown
                 coming,
                 last_runs.get(routine.id),
                 f"{desk.public_url}/hooks/{quote(routine.first_handle)}" if definition.webhook else None,
+                f"{desk.public_url}/dashboards/{quote(routine.first_handle)}" if definition.expose else None,
                 actor is None or access.may_change(actor, definition),
                 reason,
                 standings.get(routine.id),

@@ -86,7 +86,11 @@ class Places:
             if (insiders := await self._insiders(origin)) is not None:
                 agreed = self._standing if origin in before else set()
                 wider |= dict.fromkeys(place for place in _audience(new) if place not in insiders | agreed)
-        return [await self._label(place) for place in wider]
+        labels = [await self._label(place) for place in wider]
+        if new.expose and not (self._old and self._old.expose):
+            private = [await self._insiders(origin) is not None for origin in _origins(new)]
+            labels += ["whoever has its data token"] if any(private) else []
+        return labels
 
     async def _insiders(self, origin: str) -> frozenset[str] | None:
         """None for a public channel."""

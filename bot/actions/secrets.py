@@ -44,7 +44,11 @@ async def rotate(desk: Desk, actor: Actor, reference: Reference, given: str | No
 
 def secrets_for(vault: Vault, new: Definition, routine: Routine | None, old: Definition | None, now: float) -> Secrets:
     """What a save leaves. A secret that is left out is kept, unless it cannot be the new sender's."""
-    secrets = Secrets.opened(vault, routine.secret) if routine else Secrets(SENDERS["standard"].new_secret())
+    secrets = (
+        Secrets.opened(vault, routine.secret)
+        if routine
+        else Secrets(SENDERS["standard"].new_secret(), SENDERS["token"].new_secret())
+    )
     if new.webhook is None:
         return secrets
     sender = SENDERS[new.webhook.sender]

@@ -27,7 +27,7 @@ def card(routine: Shown) -> Screen:
     does = "" if stored.watcher else f"\n*DO*  {shown(summary, 600)}"
     blocks = [
         section(f"{bold(definition.name)}   {state}"),
-        section(f"*WHEN*  {_when(routine, 2000)}{does}"),
+        section(f"*WHEN*  {_when(routine, 2000).removeprefix('When ')}{does}"),
         *([section(_last_check(routine.standing))] if routine.standing and routine.standing.checked_at else ()),
         facts(_facts(routine)),
         *_secrets(routine),
@@ -70,7 +70,7 @@ def _last_check(standing: Standing) -> str:
 
 def _named(routine: Shown) -> str:
     name = routine.definition.name
-    return bold(name) if name.lower() == routine.handle else f"{bold(name)}  `{routine.handle}`"
+    return bold(name) if name.lower() == routine.handle.lower() else f"{bold(name)}  `{routine.handle}`"
 
 
 def _state(routine: Shown) -> str:
@@ -111,6 +111,10 @@ def _secrets(routine: Shown) -> list[Json]:
     texts, secrets = [_webhook(routine)], routine.secrets
     if secrets and any(map(is_url, routine.definition.deliver)):
         texts.append(f":lock: Deliveries to a URL are signed, the Standard Webhooks way, with `{secrets.delivery}`")
+    if secrets and routine.dashboard_url:
+        texts.append(
+            f":lock: <{routine.dashboard_url}#token={secrets.data}|Its dashboard>. The data token is `{secrets.data}`"
+        )
     return [section(text) for text in texts if text]
 
 

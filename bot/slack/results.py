@@ -13,6 +13,7 @@ from playbooks.access import Directory
 from store.notices import Result
 from store.prose import Prose, joined
 
+_ONE_LINE = re.compile(r"(?![#>|]|[-*+] |```|~~~|\d+[.)] ).*")
 _FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})", re.MULTILINE)
 
 
@@ -20,8 +21,8 @@ async def results_post(
     directory: Directory, results: Sequence[Result], live: Callable[[Prose], Awaitable[Mapping[str, str]]]
 ) -> Post:
     if len(results) > 1:
-        body = joined([part for result in results for part in (_heading(result), _closed(_body(result)))])
         names = list(dict.fromkeys(result.about.name for result in results))
+        body = joined([_entry(result, named=len(names) > 1) for result in results])
         title = f"{len(results):,} results from {listed(map(bold, names[:5]))}{' and others' if names[5:] else ''}"
         tokens = await live(body)
         pings = " ".join(sorted(set(tokens.values())))[:2000].rpartition(">")
@@ -42,9 +43,10 @@ def _body(result: Result) -> Prose:
     return with_notes(result.prose, warned(result.warnings)) or result.prose
 
 
-def _heading(result: Result) -> Prose:
+def _entry(result: Result, *, named: bool) -> Prose:
     notes = f"{', late' if result.late_for else ''}{', approved' if result.approved_by else ''}"
-    return Prose(f"**{result.about.handle}, run {result.run}{notes}**")
+    label, body = f"`{f'{result.about.handle}, ' if named else ''}run {result.run}{notes}`", _closed(_body(result))
+    return joined([Prose(label), body], " " if _ONE_LINE.fullmatch(body.text) else "\n\n")
 
 
 def _closed(prose: Prose) -> Prose:

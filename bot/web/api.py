@@ -120,6 +120,8 @@ class Api:
         made = {name: value for name, value in secrets_json(shown).items() if value != secrets_json(current)[name]}
         if any(map(is_url, shown.definition.deliver)) and not any(map(is_url, current.definition.deliver)):
             made["delivery_secret"] = secrets_json(shown)["delivery_secret"]
+        if shown.definition.expose and not current.definition.expose:
+            made["data_token"] = secrets_json(shown)["data_token"]
         return {**routine_json(shown), "warnings": shown.warnings, **made}
 
     async def _replace_watcher(self, request: web.Request) -> dict[str, Any]:
@@ -214,7 +216,11 @@ async def _body(request: web.Request) -> dict[str, Any]:
 async def _definition(request: web.Request, current: Shown | None = None) -> dict[str, Any]:
     """What was returned can be sent back as it is."""
     given, known = await _body(request), secrets_json(current) if current else {}
-    for name, advice in (("webhook_secret", "Set it as `webhook.secret`."), ("delivery_secret", "Leave it out.")):
+    for name, advice in (
+        ("webhook_secret", "Set it as `webhook.secret`."),
+        ("delivery_secret", "Leave it out."),
+        ("data_token", "Leave it out."),
+    ):
         if given.pop(name, None) not in (None, known.get(name)):
             raise Refusal(f"`{name}` is only ever returned, and this is not the routine's. {advice}")
     return {name: value for name, value in given.items() if name not in READ_ONLY}

@@ -47,7 +47,7 @@ def routine_json(shown: Shown) -> dict[str, Any]:
 def secrets_json(shown: Shown) -> dict[str, str | None]:
     assert shown.secrets, "the operator sees every secret"
     webhook = shown.secrets.webhook if shown.definition.webhook else None
-    return {"webhook_secret": webhook, "delivery_secret": shown.secrets.delivery}
+    return {"webhook_secret": webhook, "delivery_secret": shown.secrets.delivery, "data_token": shown.secrets.data}
 
 
 def watcher_json(shown: Shown) -> dict[str, Any]:
