@@ -5,9 +5,9 @@ from fractions import Fraction
 
 from triggers.timetable.names import NUMBER_WORDS, read_number
 
-_AMOUNT = rf"(?:\d*\.\d+|\d+|{NUMBER_WORDS})"
+AMOUNT = rf"(?:\d*\.\d+|\d+|{NUMBER_WORDS})"
 _UNIT = r"(?:hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s)(?![a-z])"
-_TERM = rf"{_AMOUNT}(?: and a half)?[ -]?{_UNIT}"
+_TERM = rf"{AMOUNT}(?: and a half)?[ -]?{_UNIT}"
 
 DURATION = (
     r"(?:half|1/2|quarter)[ -](?:of )?(?:an[ -])?(?:hour|hr)"
@@ -16,6 +16,11 @@ DURATION = (
 )
 
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
+
+
+def read_amount(written: str) -> Fraction:
+    """The value of a text that matches `AMOUNT`."""
+    return Fraction(read_number(written) if written[0].isalpha() else written)
 
 
 def read_duration(written: str) -> Fraction:
@@ -29,7 +34,6 @@ def read_duration(written: str) -> Fraction:
     if written.startswith(("h", "m")):
         written = f"1 {written}"
     total = Fraction()
-    for amount, half, unit, late_half in re.findall(rf"({_AMOUNT})( and a half)?[ -]?({_UNIT})( and a half)?", written):
-        count = Fraction(read_number(amount) if amount[0].isalpha() else amount)
-        total += (count + Fraction(bool(half) + bool(late_half), 2)) * _SECONDS[unit[0]]
+    for amount, half, unit, late_half in re.findall(rf"({AMOUNT})( and a half)?[ -]?({_UNIT})( and a half)?", written):
+        total += (read_amount(amount) + Fraction(bool(half) + bool(late_half), 2)) * _SECONDS[unit[0]]
     return total

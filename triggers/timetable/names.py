@@ -15,6 +15,8 @@ WEEKDAYS = {
     for spelling in (name, f"{name}s", name[:3], f"{name[:3]}s")
 } | {"thur": 3, "thurs": 3}
 
+WORKDAY = r"(?:week|work|working|business)[ -]?day"
+
 MONTHS = {
     spelling: number for number, name in enumerate(map(str.lower, MONTH_NAMES), 1) for spelling in (name, name[:3])
 } | {"sept": 9}

@@ -6,7 +6,7 @@ from triggers.timetable.refusal import Unreadable
 
 LONGEST_TEXT = 400
 
-_PLAIN = str.maketrans(
+PLAIN = str.maketrans(
     dict.fromkeys("‐‑‒–—−", "-")
     | dict.fromkeys("“”„«»", '"')
     | dict.fromkeys("‘’", "'")
@@ -19,7 +19,7 @@ def tidy(text: str) -> str:
     """Plain hyphens and single spaces, without surrounding quotes or a final period. Case is kept."""
     if len(text) > LONGEST_TEXT:
         raise Unreadable(f"That is too long to read. Use at most {LONGEST_TEXT} characters.")
-    text = " ".join(text.translate(_PLAIN).replace("&amp;", "&").split())
+    text = " ".join(text.translate(PLAIN).replace("&amp;", "&").split())
     # Refusals quote the text, and a NUL or a lone surrogate can be neither stored nor sent.
     if not text.isprintable():
         raise Unreadable("I don't understand text with invisible control characters in it. Type it again.")

@@ -25,6 +25,8 @@ TIME = (
 # Four bare digits must look like 0905 or 1730, so that a year is not taken for a time.
 _DIGITS = re.compile(r"(\d\d?)(?:[:.](\d\d)(?::00)?)?|(0\d)(\d\d)|(\d\d)(00|15|30|45)")
 
+IN_PART = r"in the (?:morning|afternoon|evening|night)s?|at night"
+
 # The first and last minute of each part of the day. The night runs past midnight.
 PARTS = {"morning": (0, 719), "afternoon": (720, 1139), "evening": (960, 1440), "night": (1080, 1799)}
 
@@ -61,8 +63,12 @@ class WrittenTime:
                 return WrittenTime(self.text, minute, twelve_hour=True)
         raise Unreadable(f'"{self.text}" is not in the {part}. Leave out "{part}", and give the time with am or pm.')
 
+    @property
+    def doubtful(self) -> bool:
+        return self.bare and self.minute < 7 * 60
+
     def settled(self) -> int:
-        if self.bare and self.minute < 7 * 60:
+        if self.doubtful:
             raise self.doubt()
         return self.minute
 
@@ -86,6 +92,10 @@ def read_time(text: str) -> WrittenTime:
         if minute < 60 and not meridiem and hour < 24:
             return WrittenTime(text, hour * 60 + minute, bare=hour <= 12 and not digits.startswith("0"))
     raise Unreadable(f'"{text}" is not a valid time. Write it like 9am, 5:30pm or 17:30.')
+
+
+def part_named(text: str) -> str:
+    return next(part for part in PARTS if part in text)
 
 
 def settle_list(times: Sequence[WrittenTime]) -> tuple[int, ...]:

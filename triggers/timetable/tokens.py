@@ -6,9 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from triggers.timetable.durations import DURATION
-from triggers.timetable.names import MONTHS, NUMBER_WORDS, ORDINAL_WORDS, WEEKDAYS
+from triggers.timetable.names import MONTHS, NUMBER_WORDS, ORDINAL_WORDS, WEEKDAYS, WORKDAY
 from triggers.timetable.refusal import Unreadable
-from triggers.timetable.times import TIME
+from triggers.timetable.times import IN_PART, TIME
 
 EXAMPLES = '"every weekday at 9am", "every 2 hours from 9am to 5pm", "monthly on the 1st" or cron, like "0 9 * * 1-5"'
 
@@ -26,10 +26,10 @@ _PHRASES = {
     "ORDINAL": rf"\d+(?:st|nd|rd|th)|{ORDINAL_WORDS}",
     "NUMBER": rf"\d+|{NUMBER_WORDS}",
     "EDGE": r"(?:start|beginning|end)(?= of )",
-    "WORKDAYS": r"(?:week|work|working|business)[ -]?days?|m-f",
+    "WORKDAYS": rf"{WORKDAY}s?|m-f",
     "WEEKEND": r"week-?ends?(?: days?)?",
     "DAY": r"days? of the week",
-    "IN_PART": r"in the (?:morning|afternoon|evening|night)s?|at night",
+    "IN_PART": IN_PART,
     "OF_MONTH": r"(?:of|in) (?:the |a )?month",
     "TWO_WAYS": r"bi-?(?:weekly|monthly)",
     "EVERY": r"every single",

@@ -19,6 +19,7 @@ from triggers.timetable.times import (
     Window,
     WrittenTime,
     clock,
+    part_named,
     read_time,
     settle_list,
     settle_window,
@@ -212,7 +213,7 @@ def _written_time(clause: Clause, part: str | None = None) -> WrittenTime:
 
 
 def _part_of_day(clause: Clause) -> str:
-    return next(part for part in PARTS if part in clause.parts[-1].text)
+    return part_named(clause.parts[-1].text)
 
 
 def _read_mark(text: str) -> int:

@@ -46,12 +46,13 @@ _AMBIGUOUS = {
     "gst": ("Asia/Dubai", "Atlantic/South_Georgia"),
 }
 
-_CANDIDATE = re.compile(
-    r"(?:(?<![^ ,])|(?=\())(?:in |(?:cron_)?tz=)?(?P<bracket>\()?"
+# The form of a zone. Whether `name` is one is a matter of looking it up.
+ZONE = (
+    r"(?:in |(?:cron_)?tz=)?(?P<bracket>\()?"
     r"(?P<name>(?:utc|gmt) ?[+-] ?\d[\d:]*|[a-z][\w+-]*(?:/[a-z][\w+-]*)*)"
-    r"(?:(?: standard| daylight)? time(?: ?zone)?)?(?(bracket)\))(?![^ ,])",
-    re.ASCII | re.IGNORECASE,
+    r"(?:(?: standard| daylight)? time(?: ?zone)?)?(?(bracket)\))"
 )
+_CANDIDATE = re.compile(rf"(?:(?<![^ ,])|(?=\()){ZONE}(?![^ ,])", re.ASCII | re.IGNORECASE)
 
 
 def read_zone(name: str) -> ZoneInfo:
@@ -66,6 +67,26 @@ def read_zone(name: str) -> ZoneInfo:
     nearest = _nearest(name.lower().replace(" ", "_"))
     advice = f"Did you mean {nearest}?" if nearest else "Use an IANA name, such as Europe/Berlin or America/New_York."
     raise Unreadable(f'"{name}" is an unknown time zone. {advice}')
+
+
+def zone_meanings(name: str) -> tuple[ZoneInfo, ...]:
+    """As `read_zone`, but a short name with several meanings gives them all."""
+    return tuple(map(read_zone, _AMBIGUOUS.get(name.lower(), (name,))))
+
+
+def is_zone(word: str) -> bool:
+    """Whether a lower-case word names a zone, if only ambiguously or by an offset."""
+    return word in _names() or word in _AMBIGUOUS or bool(re.match(r"(utc|gmt) ?[+-]", word))
+
+
+def is_short_name(word: str) -> bool:
+    return word in _SHORT_NAMES or word in _AMBIGUOUS
+
+
+@cache
+def place_names() -> frozenset[str]:
+    """The regions and cities in IANA names, in lower case and with spaces."""
+    return frozenset(place.replace("_", " ") for name in _names() if "/" in name for place in name.split("/"))
 
 
 def split_zone(text: str) -> tuple[str, ZoneInfo | None]:
@@ -88,7 +109,7 @@ def split_zone(text: str) -> tuple[str, ZoneInfo | None]:
 
 
 def _is_meant_as_zone(word: str) -> bool:
-    if word in _names() or word in _AMBIGUOUS or re.match(r"(utc|gmt) ?[+-]", word):
+    if is_zone(word):
         return True
     return "/" in word and not any(piece in WEEKDAYS or piece == "noon" for piece in re.split("[/-]", word))
 
