@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 
 from bot.actions.desk import Desk, NotFound, Refusal
 from bot.mail import links
-from bot.web import answers
+from bot.web import answers, data
 from bot.web.api import Api
 from bot.web.approval_form import ApprovalForm, error_page
 from bot.web.hooks import Hooks
@@ -38,6 +38,11 @@ def application(
         if request.path.startswith("/local"):
             return await handler(request)
         error = error_page if request.path.startswith(links.PATH) else answers.error
+        if request.path.startswith(data.PATH):
+            # Ahead of the gate: once a preflight fails, a browser hides the answer that says why.
+            if request.method == "OPTIONS":
+                return data.preflight()
+            error = data.error
         if not gate.open:
             return error(503, "Watchbill is starting or stopping.")
         try:
@@ -63,6 +68,7 @@ def application(
     hooks = Hooks(webhooks, desk.limits)
     app.add_routes([web.post("/hooks/{handle}", hooks.receive), web.post("/hooks/{handle}/", hooks.receive)])
     app.add_routes([web.get("/healthz", healthz), *Api(desk, api_token).routes(), *ApprovalForm(desk).routes()])
+    app.add_routes([*data.DataEndpoint(desk).routes(), *data.dashboard_routes()])
     if slack_events:
         app.router.add_post("/slack/events", slack_events)
     return app
