@@ -62,24 +62,28 @@ def manifest(
 
 @app.command()
 def when(
-    text: Annotated[list[str], typer.Argument(help="A schedule in words or cron, such as: every weekday at 9am")],
+    text: Annotated[list[str], typer.Argument(help='Such as "every weekday at 9am", cron, or "tomorrow at noon".')],
     timezone: Annotated[
         str | None, typer.Option("--timezone", "--tz", help="For a text that names none. Default: this machine's.")
     ] = None,
 ) -> None:
-    """Read a schedule back, with its next runs."""
+    """Read back a schedule, with its next runs, or a single time."""
+    from contextlib import suppress
     from datetime import UTC, datetime
     from itertools import islice
 
     from tzlocal import get_localzone_name
 
-    from triggers.timetable import Unreadable, read_schedule
+    from triggers.timetable import Repeating, Unreadable, read_moment, read_schedule
 
+    written, zone, now = " ".join(text), timezone or get_localzone_name() or "UTC", datetime.now(UTC)
     try:
-        timetable = read_schedule(" ".join(text), timezone or get_localzone_name() or "UTC")
+        with suppress(Repeating):
+            typer.echo(read_moment(written, zone, now).words)
+            return
+        timetable = read_schedule(written, zone)
     except Unreadable as error:
         _stop(error)
-    now = datetime.now(UTC)
     typer.echo(timetable.words)
     for run in islice(timetable.after(now, now), 3):
         typer.echo(f"  {run.astimezone(timetable.zone):%a %Y-%m-%d %H:%M %Z}")

@@ -185,7 +185,8 @@ def test_it_says_why_it_refuses(text, phrase):
 
 def documented_examples(refused):
     page = (Path(__file__).parents[2] / "docs" / "schedules.md").read_text("utf-8")
-    accepted, refusals = page.split("## What is refused")
+    schedules = page[page.index("## Writing a schedule") : page.index("## Single times")]
+    accepted, refusals = schedules.split("## Schedules that are refused")
     return re.findall("`(.+?)`", refusals if refused else accepted)
 
 

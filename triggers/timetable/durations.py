@@ -15,7 +15,7 @@ DURATION = (
     rf"|(?:{_TERM}|hour|hr|minute|min)(?: and a half| ?(?:and )?{_TERM}(?! past| after))?"
 )
 
-_SECONDS = {"h": 3600, "m": 60, "s": 1}
+SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 
 
 def read_amount(written: str) -> Fraction:
@@ -35,5 +35,5 @@ def read_duration(written: str) -> Fraction:
         written = f"1 {written}"
     total = Fraction()
     for amount, half, unit, late_half in re.findall(rf"({AMOUNT})( and a half)?[ -]?({_UNIT})( and a half)?", written):
-        total += (read_amount(amount) + Fraction(bool(half) + bool(late_half), 2)) * _SECONDS[unit[0]]
+        total += (read_amount(amount) + Fraction(bool(half) + bool(late_half), 2)) * SECONDS_IN[unit[0]]
     return total

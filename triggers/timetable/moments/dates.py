@@ -58,9 +58,9 @@ def _named_day(day: Piece, period: Piece | None, weekday: Piece | None, today: d
             first = _month_start(today, (month - today.month) % 12 if month else int("next" in day.text))
             return [[first.replace(day=monthrange(first.year, first.month)[1])]]
         case "NTH":
-            ahead = [int("next" in period.text)] if period else range(4)
-            starts = [_month_start(today, months) for months in ahead]
-            number = read_number(day.core.removeprefix("the "))
+            offsets = [int("next" in period.text)] if period else range(4)
+            starts = [_month_start(today, months) for months in offsets]
+            number = read_number(day.core.removeprefix("the ").removesuffix(" of the month"))
             return [_existing(day, ((start.year, start.month, number) for start in starts))]
     return _dates(day, today)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from triggers.timetable.moments.line import Line
 from triggers.timetable.moments.pieces import SLOTS, Piece, misspelt, zone_name
+from triggers.timetable.moments.spans import is_elapsed
 from triggers.timetable.names import MONTHS, read_number
 from triggers.timetable.refusal import Unreadable
 from triggers.timetable.zones import is_short_name, place_names
@@ -24,25 +25,44 @@ _GOVERNORS = _words(
     "the a an my our your his her their \" ' ` ("
 )
 # These change the time that they touch.
-_BEFORE_A_TIME = _words("early late mid half quarter past next nxt last every each not except starting tom")
+_BEFORE_A_TIME = _words("early late mid half quarter past next nxt last every each not except starting")
 _AFTER_A_TIME = _words("of or ago past ish -ish am pm a.m. p.m. week weeks half quarter o'clock hrs hours before after")
+# "On the 3rd may need cover", "in 2 days 30 minute call".
+_MAY_END_SOONER = re.compile(r"the \w+ may$|(?:day|week)s? \d+[ -]?m(?!o)\w*$|(?:day|week)s? (?!1 )\d+[ -]hour$")
+_OPEN_A_CLOCK = _words("at @ early late sometime around")
+_BEFORE_A_WEEKDAY = _words("following other first second third fourth 1st 2nd 3rd 4th")
+# After one of these, a small number is no hour.
+_NUMBERED = _words(
+    "pr mr issue ticket bug task item step part phase sprint week version v release build node room page chapter "
+    "section level tier stage round number no top option"
+)
 _ALSO_WORDS = _words("sat sun wed mon mons suns sats")
 _ZONES_ALSO_WORDS = _words("central mountain wet uk z zulu")
 _PLACES_ALSO_WORDS = _words("wake christmas easter center reunion general east west north south us etc oral")
 
 
+def shown(line: Line, piece: Piece) -> str:
+    """Fit to quote in a refusal."""
+    return "".join(filter(str.isprintable, " ".join(line.as_typed(piece).split())[:60]))
+
+
 def unclear(line: Line, piece: Piece) -> Unreadable:
-    written = " ".join(line.as_typed(piece).split())[:60]
-    shown = "".join(character for character in written if character.isprintable())
-    return Unreadable(f'I can\'t tell whether "{shown}" is part of the time or of the message. {COLON_ADVICE}')
+    doubt = f'I can\'t tell whether "{shown(line, piece)}" is part of the time or of the message.'
+    return Unreadable(f"{doubt} {COLON_ADVICE}")
 
 
 def is_weak(piece: Piece) -> bool:
     """Whether a piece is as likely to be an ordinary part of a sentence."""
     if piece.kind in ("DATE", "NTH"):
-        return piece.text == piece.core and bool(piece.kind == "NTH" or re.fullmatch(r"\d+\W\d+", piece.text))
+        return piece.text == piece.core and bool(
+            piece.kind == "NTH" or re.fullmatch(r"\d+\W\d+(?:\.\d\d)?", piece.text)
+        )
     weak_kinds = ("WORD", "NUMBER", "LENGTH", "PART", "OFTEN", "ZONE", "HOME", "NO_UNIT")
     return piece.kind in weak_kinds or piece.text in _ALSO_WORDS
+
+
+def is_past(piece: Piece) -> bool:
+    return piece.kind == "AGO" or (piece.core.startswith(("yesterday", "last ")) and piece.kind != "EDGE")
 
 
 def is_governed(line: Line, index: int) -> bool:
@@ -77,10 +97,10 @@ def leading_end(line: Line, start: int, stop: int) -> int:
             break
         taken.append(piece)
         end = index + 1
-    else:
-        if _is_unknown_zone(line, end, taken):
-            return end + 1
-    _check_word_after(line, end, taken)
+    if is_unknown_zone(line, end):
+        return end + 1
+    if taken[0].kind != "EVERY":
+        _check_word_after(line, end, taken)
     return end
 
 
@@ -120,13 +140,11 @@ def _ends_a_time(line: Line, index: int, taken: Sequence[Piece]) -> bool:
     piece, before, after = line.at(index), line.at(index - 1), line.at(index + 1)
     if piece.kind == "NTH" and before.kind == "WEEKDAY":
         return True
-    if piece.kind == "DATE" and re.fullmatch(r"(?:on )?the \w+ may", piece.text):
-        raise unclear(line, piece)
     if not is_weak(piece) or (after.text in ("to", "", *PAUSES) and piece.kind != "LENGTH"):
         return True
     match piece.kind:
         case "NUMBER":
-            if after.kind in ("PART", "ZONE") and not is_weak_zone(after):
+            if after.kind in ("PART", "ZONE") and not _is_weak_zone(after):
                 return True
             doubtful = _could_be_clock(piece) and before.text not in PAUSES and before.kind != "SPAN"
         case "PART":
@@ -134,7 +152,7 @@ def _ends_a_time(line: Line, index: int, taken: Sequence[Piece]) -> bool:
                 return before.text not in PAUSES
             doubtful = _is_bare(before) and piece.text != "morning"
         case "ZONE" | "HOME":
-            if not is_weak_zone(piece):
+            if not _is_weak_zone(piece):
                 return True
             doubtful = has_clock(taken)
         case "LENGTH" | "NO_UNIT":
@@ -156,7 +174,9 @@ def _starts_a_time(line: Line, index: int, rest: Sequence[Piece]) -> bool:
     match piece.kind:
         case "NUMBER":
             doubtful = bool(re.fullmatch(r"\d\d?\.?(?:00|15|30|45)|\d\d?[ap]", piece.text)) and _could_be_clock(piece)
-            doubtful = doubtful or line.at(index + 1).kind == "IN_PART"
+            before = line.at(index - 1)
+            hour = re.fullmatch(r"[1-9]|1[0-2]|[a-z]+", piece.text) and _could_be_clock(piece)
+            doubtful = doubtful or before.kind == "NUMBER" or bool(hour and before.text not in _NUMBERED | _GOVERNORS)
         case "PART":
             doubtful = piece.text != "morning" and not has_day(rest) and any(map(_is_bare, rest))
         case "ZONE" | "HOME" | "NO_UNIT":
@@ -170,7 +190,7 @@ def _starts_a_time(line: Line, index: int, rest: Sequence[Piece]) -> bool:
     return False
 
 
-def is_weak_zone(piece: Piece) -> bool:
+def _is_weak_zone(piece: Piece) -> bool:
     """A zone that is also a word or a country: "central heating", "Turkey order"."""
     if piece.kind != "ZONE" or piece.text.endswith(("time", "zone", ")")):
         return False
@@ -198,6 +218,8 @@ def _check_left_over(line: Line, index: int, taken: Sequence[Piece], followed: b
 
 def _check_word_after(line: Line, end: int, taken: Sequence[Piece]) -> None:
     word, following = line.at(end), line.at(end + 1)
+    if _MAY_END_SOONER.search(taken[-1].text) and word.text not in ("to", *PAUSES):
+        raise unclear(line, taken[-1])
     if word.text == "(" and following.kind != "WORD" and not is_weak(following):
         raise unclear(line, following)
     second_time = not is_weak(following) or (following.kind == "NUMBER" and taken[-1].kind in ("CLOCK", "DATE", "NTH"))
@@ -205,20 +227,19 @@ def _check_word_after(line: Line, end: int, taken: Sequence[Piece]) -> None:
         raise unclear(line, following)
     if word.kind != "WORD":
         return
-    if word.text in ("before", "after") and (has_clock(taken) or following.kind == "WORD"):
+    if word.text in ("before", "after") and following.kind == "WORD" and taken[-1].kind != "WEEKDAY":
         return
     if word.text in _AFTER_A_TIME and not (word.text in ("am", "pm") and has_clock(taken)):
         raise unclear(line, word)
+    leads_to_time = word.text in _OPEN_A_CLOCK or (word.text in ("about", "from", "for") and second_time)
     if has_clock(taken):
         _check_place(line, end, taken)
-    elif (
-        word.text in ("at", "@", "early", "late")
-        or (word.text in ("about", "from", "for") and second_time)
-        or re.fullmatch(r"~?\d+[-:.h]\d+(?:[-:.]\d+)*|~\d.*", word.text)
-    ):
+    elif leads_to_time or re.fullmatch(r"\d+[-:.h]\d+(?:[-:.]\d+)*|~\d.*", word.text):
         raise unclear(line, word)
     if word.text in ("on", "next", "this", "in") and not has_day(taken):
         check_spelling(line, following, taken)
+        if word.text == "on" and following.text.isalpha() and following.text not in ("call", *_GOVERNORS):
+            raise unclear(line, following)
     check_spelling(line, word, taken)
 
 
@@ -232,7 +253,8 @@ def _check_place(line: Line, end: int, taken: Sequence[Piece]) -> None:
     shouted = line.as_typed(piece).isupper() and not line.typed.isupper() if piece.text else False
     if (
         {one.rpartition("/")[2].replace("_", " "), f"{one} {two}"} & place_names() - _PLACES_ALSO_WORDS
-        or (two == "time" and not re.match(r"sheet|off|track|entr|log", three) and one not in _GOVERNORS)
+        or (two == "time" and not re.match(r"sheet|off|track|entr|log", three) and one not in ("the", "a", "my"))
+        or (one in ("us", "u.s") and line.at(index + 1).kind == "ZONE")
         or (three == "time" and line.between(index, index + 2).istitle())
         or (shouted and re.fullmatch(r"[a-z]{2}t|[a-z]{1,2}[sd]t|wib|ut[a-z]|nyc?|sf|la", one))
         or re.fullmatch(r"[+-]\d[\d:]*", one)
@@ -240,11 +262,11 @@ def _check_place(line: Line, end: int, taken: Sequence[Piece]) -> None:
         raise unclear(line, piece)
 
 
-def _is_unknown_zone(line: Line, end: int, taken: Sequence[Piece]) -> bool:
+def is_unknown_zone(line: Line, index: int) -> bool:
     """With no vowel, "PTT" after a time is no word of the message."""
-    return taken[-1].kind == "CLOCK" and bool(
-        re.fullmatch(r"(?!gpt|txt|jwt)[b-df-hj-np-tv-xz]{2,3}t", line.at(end).text)
-    )
+    piece = line.at(index)
+    abbreviation = re.fullmatch(r"(?!gpt|txt|jwt)[b-df-hj-np-tv-xz]{2,3}t", piece.text)
+    return bool(abbreviation) and piece.kind == "WORD" and line.at(index - 1).kind == "CLOCK"
 
 
 def _check_before(line: Line, start: int, taken: Sequence[Piece]) -> None:
@@ -252,15 +274,22 @@ def _check_before(line: Line, start: int, taken: Sequence[Piece]) -> None:
     word, first = line.at(index), line.at(start)
     if is_governed(line, start) or (word.text in _LINKS and not is_weak(line.at(index - 1))):
         raise unclear(line, first)
-    if not is_weak(word) and not is_governed(line, index):
+    if first.kind == "CLOCK" and has_day([word]) and not is_weak(word):
+        raise unclear(line, first)
+    if not is_weak(word) and not is_governed(line, index) and not is_past(word):
         if word.kind != "WEEKDAY" or not any(piece.kind in ("DAY", "SPAN") for piece in taken):
             raise unclear(line, word)
-    elif word.text in _BEFORE_A_TIME and index == start - 1 and first.kind != "SPAN":
-        if not (word.text == "tom" and (has_day(taken) or line.as_typed(word) != "tom" or index > 0)):
-            raise unclear(line, word)
-    elif word.text in MONTHS and not has_day(taken) and word.text != "may":
+    elif index == start - 1 and _changes(word, first, taken):
         raise unclear(line, word)
     check_spelling(line, word, taken)
+
+
+def _changes(word: Piece, first: Piece, taken: Sequence[Piece]) -> bool:
+    if word.text in MONTHS:
+        return word.text != "may" and not has_day(taken)
+    if word.text in _BEFORE_A_WEEKDAY:
+        return first.kind == "WEEKDAY" and " " not in first.text
+    return word.text in _BEFORE_A_TIME and first.kind != "SPAN"
 
 
 def check_spelling(line: Line, word: Piece, taken: Sequence[Piece]) -> None:
@@ -278,8 +307,7 @@ def check_spelling(line: Line, word: Piece, taken: Sequence[Piece]) -> None:
 
 
 def _is_elapsed(piece: Piece) -> bool:
-    calendar = r"day|week|wk|night|mo|mth|y(?:ea)?r|\d ?[dwy](?![a-z])"
-    return piece.kind in ("SPAN", "LENGTH") and not re.search(calendar, piece.text)
+    return piece.kind in ("SPAN", "LENGTH") and is_elapsed(piece.text)
 
 
 def _is_bare(piece: Piece) -> bool:

@@ -1,6 +1,5 @@
 """Parts a follow-up into its time and its message, by their form alone."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -11,8 +10,11 @@ from triggers.timetable.moments.edges import (
     has_clock,
     has_day,
     is_governed,
+    is_past,
+    is_unknown_zone,
     is_weak,
     leading_end,
+    shown,
     trailing_start,
     unclear,
 )
@@ -37,14 +39,17 @@ def split_followup(text: str, zone: str, now: datetime) -> tuple[str, str]:
     stop = len(line.pieces)
     while stop > start and not line.at(stop - 1).text.strip(".!?"):
         stop -= 1
+    odd_zone = is_unknown_zone(line, stop - 1)
+    stop -= odd_zone
     lead_stop, tail_start = _run_end(line, start), _run_start(line, start, stop)
     lead, tail = line.pieces[start:lead_stop], line.pieces[tail_start:stop]
     if lead and lead_stop >= stop:
-        return line.between(start, stop), ""
+        return line.between(start, stop + odd_zone), ""
     if _is_firm(lead) or (_stands_alone(lead) and not _is_firm(tail)):
         return _leading(line, start, lead_stop, stop)
     if _is_firm(tail) or _stands_alone(tail):
-        return _trailing(line, start, tail_start, stop)
+        first = _trailing(line, start, tail_start, stop)
+        return line.between(first, stop + odd_zone), line.between(start, first - (line.at(first - 1).text in PAUSES))
     raise _no_time(line, start)
 
 
@@ -70,12 +75,14 @@ def _settled(line: Line, start: int) -> tuple[str, str] | None:
     emoji = mark.start > line.at(end + quoted - 1).end and line.folded[mark.end : mark.end + 1].strip()
     if (mark.text == ":" and not emoji) or (quoted and mark.text == "to"):
         return line.between(first, end), line.between(end + quoted + 1, len(line.pieces))
+    if quoted and is_weak(line.pieces[-1]):
+        return line.between(first, end), line.between(end + 1, len(line.pieces))
     return None
 
 
 def _may_be_in_a_time(line: Line, index: int, first: int) -> bool:
     piece = line.at(index)
-    if piece.kind != "WORD":
+    if piece.kind != "WORD" or (line.at(first).kind == "EVERY" and piece.text not in (":", "", *_QUOTES)):
         return True
     joins = piece.text in (*PAUSES, "and", "or") and line.at(index + 1).kind != "WORD"
     return index > first and joins
@@ -118,14 +125,15 @@ def _stands_alone(run: Sequence[Piece]) -> bool:
 def _leading(line: Line, start: int, run_end: int, stop: int) -> tuple[str, str]:
     end = leading_end(line, start, run_end)
     when = line.pieces[start:end]
-    joined = line.at(end).text in PAUSES
+    mark = line.at(end)
+    joined = mark.text in PAUSES or (mark.text in (":", ";", ".") and mark.start == when[-1].end)
     said_to = line.at(end + joined).text == "to"
     if not _is_firm(when) and not _stands_alone(when):
         raise unclear(line, when[0])
     # "Friday 3pm meeting notes tomorrow" opens with a time too, but not in the way that "in 2 hours" does.
     announced = when[0].kind in ("DAY", "SPAN") or when[0].text != when[0].core
     complete = has_day(when) and has_clock(when)
-    if not (said_to or (announced and complete)) or not _is_firm(when):
+    if not (said_to or (announced and complete) or when[0].kind == "EVERY") or not _is_firm(when):
         for index in range(_run_start(line, end + 1, stop), stop):
             if _is_free(line, index):
                 raise unclear(line, line.at(index))
@@ -133,7 +141,8 @@ def _leading(line: Line, start: int, run_end: int, stop: int) -> tuple[str, str]
     return line.between(start, end), line.between(end + joined + said_to, len(line.pieces))
 
 
-def _trailing(line: Line, start: int, run_start: int, stop: int) -> tuple[str, str]:
+def _trailing(line: Line, start: int, run_start: int, stop: int) -> int:
+    """The start of the time that closes the line."""
     first = trailing_start(line, run_start, stop)
     when = line.pieces[first:stop]
     last = when[-1]
@@ -142,12 +151,12 @@ def _trailing(line: Line, start: int, run_start: int, stop: int) -> tuple[str, s
     if last.kind == "NUMBER" and when[0].kind in ("DATE", "SPAN"):
         raise unclear(line, last)
     _check_message(line, start, first, when)
-    return line.between(first, stop), line.between(start, first - (line.at(first - 1).text in PAUSES))
+    return first
 
 
 def _is_free(line: Line, index: int) -> bool:
     """Whether a piece is a time, and neither it nor the time that it continues is what the message is about."""
-    if is_weak(line.at(index)) or is_governed(line, index):
+    if is_weak(line.at(index)) or is_past(line.at(index)) or is_governed(line, index):
         return False
     before = line.at(index - 1)
     return before.kind == "WORD" or is_weak(before) or not is_governed(line, index - 1)
@@ -175,6 +184,6 @@ def _no_time(line: Line, start: int) -> Unreadable:
         check_spelling(line, line.at(index), ())
     for piece in line.pieces[start:]:
         if not is_weak(piece):
-            shown = re.sub(r"[^ -~]", "", piece.text)
-            return Unreadable(f'I found "{shown}" in the middle, and no time at the start or the end. {COLON_ADVICE}')
+            found = f'I found "{shown(line, piece)}" in the middle, and no time at the start or the end.'
+            return Unreadable(f"{found} {COLON_ADVICE}")
     return Unreadable(f"I don't understand when: there is no time at the start or the end. {COLON_ADVICE}")

@@ -17,11 +17,10 @@ _DAY_SLOTS = {"day", "weekday", "period"}
 
 def instants(said: Said, zone: ZoneInfo, home: ZoneInfo, now: datetime) -> list[datetime]:
     """In UTC, and not yet checked against the past or the limit. `home` is the person's own zone."""
-    day = said.get("day")
+    day, today = said.get("day"), now.astimezone(zone).date()
     if day and day.kind == "STAMP":
         _allow_only(said, day, "zone", "weekday")
-        return [_stamp(day, said.get("weekday"), zone)]
-    today = now.astimezone(zone).date()
+        return [_stamp(day, said.get("weekday"), zone, today)]
     if day and day.kind in ("SPAN", "LENGTH"):
         span = read_span(day.text)
         if span.seconds or not span.on_the_calendar:
@@ -44,7 +43,7 @@ def _allow_only(said: Said, piece: Piece, *slots: str) -> None:
             raise clash(piece, other)
 
 
-def _stamp(piece: Piece, weekday: Piece | None, zone: ZoneInfo) -> datetime:
+def _stamp(piece: Piece, weekday: Piece | None, zone: ZoneInfo, today: date) -> datetime:
     try:
         day = date.fromisoformat(piece.core[:10])
     except ValueError:
@@ -53,7 +52,7 @@ def _stamp(piece: Piece, weekday: Piece | None, zone: ZoneInfo) -> datetime:
         at = datetime.fromisoformat(piece.core.upper()).replace(microsecond=0)
     except ValueError:
         raise Unreadable(f'"{piece.core[11:]}" is not a valid time. Write it like 17:30:00.') from None
-    check_distance((day.year - 2030) * 365)
+    check_distance((day - today).days)
     if weekday and weekday_of(weekday) != day.weekday():
         raise _contradiction(day, weekday)
     return at.astimezone(UTC) if at.tzinfo else on_the_wall(day, at.hour * 3600 + at.minute * 60 + at.second, zone)

@@ -7,8 +7,8 @@ from bisect import bisect_right
 from triggers.timetable.moments.pieces import Piece, scan
 from triggers.timetable.text import PLAIN
 
-# One character for one, which `str.lower` does not promise.
-_FOLDED = PLAIN | str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+# One character for one, which `str.lower` does not promise. An em dash is a pause, even between words.
+_FOLDED = PLAIN | str.maketrans(string.ascii_uppercase, string.ascii_lowercase) | {ord("—"): ","}
 
 
 class Line:

@@ -13,12 +13,12 @@ from triggers.timetable.zones import ZONE, is_zone, place_names
 
 EXAMPLES = '"in 2 hours", "tomorrow at 9am", "friday 15:00" or "March 3"'
 
+_TOMORROW = ("tomorrow", "tmrw", "tmr", "tmw", "tomoz")
 DAYS_AHEAD = {
-    "day after tomorrow": 2,
-    **dict.fromkeys(("tomorrow", "tmrw", "tmr", "tmw", "tomoz"), 1),
+    **{f"day after {word}": 2 for word in _TOMORROW},
+    **dict.fromkeys(_TOMORROW, 1),
     **dict.fromkeys(("today", "tonight", "tonite"), 0),
     "yesterday": -1,
-    "last night": -1,
 }
 
 
@@ -43,6 +43,9 @@ _OFFSET = r"(?:z|[+-]\d\d(?::?\d\d)?)"
 _CYCLE = rf"(?:{_any_of(WEEKDAYS)}|{WORKDAY}s?|weekends?|{_PART}|day|week|fortnight|month|quarter|year)"
 DOTTED_DATE = r"\d\d?\.(?:0?[1-9]|1[0-2])"
 
+_EDGE_OF = r"(?:the )?(?:end|start|beginning|middle|close) of (?:the |this |next )?"
+_HOLIDAY = r"(?:christmas|xmas|new year'?s?|easter|thanksgiving|halloween|boxing)(?: eve| day)?"
+
 # Tried in this order. A VAGUE phrase is about time but has no reading: it is known so that it is never left over.
 _PHRASES = (
     ("STAMP", rf"(?:on |at )?\d{{4}}-\d\d-\d\d(?:[t ]{_SECONDS}{_OFFSET}?|(?:t| (?=.{{5}}[z+]))\d\d:\d\d{_OFFSET}?)"),
@@ -50,45 +53,43 @@ _PHRASES = (
     ("EVERY", rf"(?:once|twice|{_NUMBER} times) (?:an?|per) (?:hour|{_CYCLE})|on (?:{_any_of(_PLURALS)}|weekdays)"),
     (
         "OFTEN",
-        rf"(?:hour|dai|night|week|fortnight|month|year)ly|everyday|{_any_of(_PLURALS)}|weekdays|(?:on )?weekends",
+        r"(?:(?:half[ -])?hour|dai|night|(?:bi-?)?(?:week|month)|fortnight|year)ly|everyday",
     ),
-    ("OFTEN", rf"{_WEEKDAY}-{_WEEKDAY}"),
+    ("OFTEN", rf"{_any_of(_PLURALS)}|{WORKDAY}s|(?:on )?weekends|{_WEEKDAY}(?:[-/]{_WEEKDAY})+"),
     ("EDGE", rf"(?:{_AT}|on )?(?:the )?(?:end|last day) of (?:the |this |next )?(?:month|{_MONTH})|eom"),
-    ("VAGUE", rf"{_ON}(?:the )?(?:{_ORDINAL}|last) (?:{_WEEKDAY}|day|week) (?:of|in) (?:\w+ month|{_MONTH})"),
-    ("VAGUE", rf"{_ON}(?:the )?(?:{_WEEKDAY}|week|month) after next|(?:the day|{SPAN}) before|the day after(?! tom)"),
-    (
-        "VAGUE",
-        rf"{_AT}?(?:the )?(?:end|start|beginning|close) of (?:the |this |next )?(?:day|week|month|year|business)",
-    ),
-    (
-        "VAGUE",
-        rf"{_AT}?(?:eod|eow|cob|lunch ?time|dawn|dusk|sunrise|sunset|first thing|(?:early|late|mid(?!night))[ -]?{_PART})",
-    ),
-    ("VAGUE", r"(?:at|after|before|around) (?:breakfast|lunch|dinner)|after work"),
+    ("VAGUE", rf"{_ON}(?:the )?(?:{_ORDINAL}|last) (?:{_WEEKDAY}|week) (?:of|in) (?:\w+ month|{_MONTH})"),
+    ("VAGUE", rf"{_ON}(?:the )?(?:{_WEEKDAY}|week|month) after next|(?:the day|{SPAN}) before|the day after(?! to?m)"),
+    ("VAGUE", rf"{_AT}?(?:{_EDGE_OF}(?:day|week|month|quarter|year|business|{_MONTH})|eod|eow|cob|first thing)"),
+    ("VAGUE", rf"{_AT}?(?:lunch ?time|dawn|dusk|sunrise|sunset|(?:early|late|mid(?!night))[ -]?{_PART})"),
+    ("VAGUE", rf"(?:at|after|before|around) (?:breakfast|lunch|dinner)|after work|on {_HOLIDAY}"),
     ("VAGUE", rf"{_AT}?(?:(?:a )?quarter (?:to|till?|of|after)|half|{_NUMBER}(?: min\w*)? past) {_HOUR}"),
     ("VAGUE", rf"(?:before|after) (?:{TIME})|between {_HOUR} and {_HOUR}|(?:{_AT}|from )?{_HOUR}-(?:{TIME})"),
+    ("VAGUE", rf"in \d+(?:[-,]| to | or | (?=\d/))(?:\d/)?{SPAN}"),
     ("SHIFT", rf"(?:in )?{SPAN} (?:from|after)(?= (?:the |this |next )?(?:{_DAY}|{_WEEKDAY}|{_MONTH}|\d))"),
-    ("AGO", rf"{SPAN} ago"),
-    ("SPAN", rf"(?:in (?:about |around |exactly |~)?|after |\+){SPAN}(?:'?s?'? time(?= to |[:,]|$)| from now)?"),
+    ("AGO", rf"{SPAN} ago|last night"),
+    (
+        "SPAN",
+        rf"(?:in (?:about |around |exactly |~)?|after |\+){SPAN}(?:'?s?'? time(?! (?:the|sheet|off|out))| from now)?",
+    ),
     ("SPAN", rf"{SPAN} (?:from now|later)"),
     ("DAY", rf"(?:later |by |the (?=day))?{_DAY}|(?:later )?this {_PART}"),
-    ("WEEKDAY", rf"{_ON}(?:(?:this |the )?(?:up)?coming |this |next |last )?{_WEEKDAY}(?:\.(?= \S))?"),
+    ("WEEKDAY", rf"{_ON}(?:(?:this |the )?(?:up)?coming |this |next |last )?{_WEEKDAY}(?:(?<!day)\.(?= \S))?"),
     ("PERIOD", r"(?:of |by )?(?:this|next|last) (?:weekend|week|month)|(?:on|at|over) the weekend"),
     ("DATE", rf"{_ON}(?:the )?{_DAY_OF_MONTH}(?: of |\. |[ -])?{_MONTH}{_YEAR}"),
     ("DATE", rf"{_ON}{_MONTH}(?:\.? (?:the )?|-)?{_DAY_OF_MONTH}(?! ?[ap]\.?m\b){_YEAR}"),
-    ("DATE", rf"{_ON}(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}|\d\d?/\d\d?)"),
-    ("DATE", rf"on {DOTTED_DATE}\.?|{DOTTED_DATE}(?:\.(?= )|(?=,? (?:at \d|{TIME})))"),
-    ("NTH", rf"{_ON}(?:the )?\d+(?:st|nd|rd|th)|on the {_DAY_OF_MONTH}|the {ORDINAL_WORDS}(?= of | at |$)"),
+    ("DATE", rf"(?:at |{_ON})(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/](?:\d\d){{1,2}})"),
+    ("DATE", rf"{_ON}(?:\d\d?\.\d\d?\.(?:\d\d){{1,2}}|\d\d?/\d\d?)"),
+    ("DATE", rf"on {DOTTED_DATE}\.?|{DOTTED_DATE}\.?(?=,? (?:at \d|{TIME}))"),
+    ("NTH", rf"(?:{_ON}(?:the )?\d+(?:st|nd|rd|th)|on the {_DAY_OF_MONTH})(?: of the month)?"),
+    ("NTH", rf"the {ORDINAL_WORDS}(?: of the month|(?= of | at |:|$))"),
     ("NUMBER", r"(?:\d+\.\d+(?:\.\d+)*|\d+:\d|\d+[ap])(?! ?[ap]\.? ?m\b)"),
     ("CLOCK", rf"(?:{_AT}{_HOUR}|{TIME})(?: sharp)?"),
     ("LENGTH", rf"(?!hour|hr|min){SPAN}"),
     ("IN_PART", IN_PART),
     ("PART", _PART),
-    (
-        "VAGUE",
-        rf"in (?:(?:a few|a|few|several) (?:bit|while|moment|sec|second|minutes|mins|hours|days|weeks)|{_MONTH})",
-    ),
-    ("VAGUE", r"(?:next|this) year|(?:at ?|@ ?)\d[^\s,]*(?<![:.])|\d[\d:.;]* ?(?:[ap]m\S*|-?ish)(?<![:.,])|noonish"),
+    ("VAGUE", r"in (?:a few|a|few|several) (?:bit|while|moment|sec|second|minutes|mins|hours|days|weeks|months)"),
+    ("VAGUE", rf"in (?:{_MONTH}|20\d\d)|(?:next|this) year|noonish|(?:at )?(?:this|the same|same) time"),
+    ("VAGUE", r"(?:at ?|@ ?)\d[^\s,]*(?<![:.])|\d[\d:.;]* ?(?:[ap]m\S*|-?ish)(?<![:.,])|\d\d?;\d\d"),
     ("NO_UNIT", rf"in {_NUMBER}"),
     ("NUMBER", rf"(?!one){_NUMBER}"),
     ("HOME", r"(?:my|local) time"),
@@ -105,9 +106,9 @@ SLOTS = {
 }
 
 # Not the start of "tomorrow's", "monday.com" or "9:30".
-_END = r"(?![\w/=&]|[-'.]\w|[:;]\d|(?<=\d)(?:%|,\d))"
+_END = r"(?![\w/=&]|[-'.]\w|@[^\d ]|[:;]\d|(?<=\d)(?:%|,\d))"
 _LEAD_IN = re.compile(rf"{_AT}|on ")
-_OTHER = re.compile(r"<[^<>\s]*>|[^\s,:;\"`()]+(?::[^\s,;\"`()]+)*|.", re.DOTALL)
+_OTHER = re.compile(r"<[^<>\s][^<>\n]*>|[^\s,:;\"`()]+(?::[^\s,;\"`()]+)*|.", re.DOTALL)
 # No phrase is this long. Looking no further keeps the scan linear.
 _REACH = 120
 

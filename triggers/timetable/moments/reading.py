@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from triggers.timetable.cron import is_cron
@@ -13,7 +14,7 @@ from triggers.timetable.refusal import Unreadable
 from triggers.timetable.text import listed, tidy
 from triggers.timetable.zones import place_names, read_zone, zone_meanings
 
-_REPEAT_WORDS = {"every", "each", "alternate", "alternating", "biweekly", "bi-weekly", "bimonthly", "twice", "cron"}
+_REPEAT_WORDS = re.compile(r"\b(?:every|each|alternat\w+|twice|m-f)\b|^(?:on )?weekday")
 
 
 class Repeating(Unreadable):
@@ -66,11 +67,17 @@ def _by_slot(text: str) -> Said:
 
 
 def _repeats(text: str, pieces: list[Piece]) -> bool:
-    if any(piece.kind in ("EVERY", "OFTEN") or piece.text in _REPEAT_WORDS for piece in pieces):
+    if any(piece.kind in ("EVERY", "OFTEN") for piece in pieces) or _REPEAT_WORDS.search(text):
         return True
-    if re.search(r"\bof (?:the|a) month", text) and not any(piece.kind == "EDGE" for piece in pieces):
+    kinds = [piece.kind for piece in pieces if piece.text not in ("and", "&", "to", "through", "thru", "the")]
+    if any(one == other and one in ("WEEKDAY", "NTH") for one, other in pairwise(kinds)):
         return True
-    return any(piece.kind == "WORD" or piece.text.isdigit() for piece in pieces[1:2] or pieces) and is_cron(text)
+    if any(piece.text == "and" for piece in pieces) and kinds.count("CLOCK") > 1:
+        return True
+    if re.search(r"\bof (?:the|a) month", text) and not {"EDGE", "NTH"} >= set(kinds) - {"CLOCK", "ZONE"}:
+        return True
+    # Both "15 03 2027" and "@noon" begin as cron does.
+    return is_cron(text) and not re.fullmatch(r"\d+ \d+ \d+|@noon.*", text)
 
 
 def _check_loose_numbers(said: Said, text: str) -> None:
@@ -78,8 +85,11 @@ def _check_loose_numbers(said: Said, text: str) -> None:
     day, time = said.get("day"), said.get("clock")
     if day and day.kind == "LENGTH" and (weekday := said.get("weekday")):
         raise clash(day, weekday)
-    if day and time and time.kind == "NUMBER" and day.kind in ("SPAN", "LENGTH"):
-        raise clash(day, time)
+    if day and time and time.kind == "NUMBER":
+        # "Jan 15 - 17" is a range of days.
+        dashed = day.kind in ("DATE", "NTH") and "-" in text[day.end : time.start] + text[time.end : day.start]
+        if dashed or day.kind in ("SPAN", "LENGTH"):
+            raise clash(day, time)
     if time and time.kind == "NUMBER" and len(said) == 1 and re.fullmatch(r"\d\d?", time.text):
         raise Unreadable(f'I don\'t understand "{text}" alone. Write "at {time.text}:00" or "in {time.text} minutes".')
 
@@ -87,7 +97,7 @@ def _check_loose_numbers(said: Said, text: str) -> None:
 def _unknown(piece: Piece, after_clock: bool) -> Unreadable:
     word = piece.text
     if piece.kind == "NO_UNIT":
-        return Unreadable(f'I don\'t understand "{word}". Give a unit, as in "{word} minutes" or "{word} days".')
+        return Unreadable(f'I don\'t understand "{word}". Give a unit, as in "in 5 minutes" or "in 2 days".')
     if piece.kind == "VAGUE":
         return Unreadable(f'I don\'t understand "{word}" as an exact time. Try {EXAMPLES}.')
     advice = f"Try {EXAMPLES}."
