@@ -4,9 +4,14 @@ import sys
 
 import uvloop
 
-from bench import channels, size, watchers
+from bench import channels, screens, size, watchers
 
-BENCHMARKS = {"size": size.measure, "channels": channels.measure, "watchers": watchers.measure}
+BENCHMARKS = {
+    "size": size.measure,
+    "screens": screens.measure,
+    "channels": channels.measure,
+    "watchers": watchers.measure,
+}
 
 for name in sys.argv[1:] or BENCHMARKS:
     if name not in BENCHMARKS:

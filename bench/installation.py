@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -22,6 +23,7 @@ class Installation(Users):
         super().__init__(slack)
         self._folder, self._http, self._settings = folder, http, settings
         self._running = AsyncExitStack()
+        self.database = Path(folder, "data", "watchbill.db")
         slack.workspace.pacing.burst = 1_000_000
 
     async def start(self) -> float:

@@ -37,10 +37,11 @@ from store import advisories, decisions, expectations, failures, listening, outb
 from store.database import Database
 from store.dispatch import Dispatch, Drain, InProcess
 from store.vault import Vault, check_key
-from triggers import conditions, schedules
+from triggers import conditions, followups, schedules
 from triggers.channels import Channels
 from triggers.checker import Checker
 from triggers.clock import Clock
+from triggers.followups import FollowUps
 from triggers.webhooks import Webhooks
 
 if TYPE_CHECKING:
@@ -115,6 +116,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         await slack_app.connect(settings.slack_app_token)
 
         runner = Runner(database, outbound, model, limits, node=settings.dyno or socket.gethostname())
+        follow_ups = FollowUps(database, directory, has_model=model is not None)
         dispatch: Dispatch = InProcess(database)
         stack.push_async_callback(dispatch.stop)
         await dispatch.start(
@@ -124,6 +126,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
                 outbox.SLACK_LANE: SlackDelivery(database, slack, directory).drain,
                 outbox.URL_LANE: UrlDelivery(database, outbound, vault).drain,
                 outbox.MAIL_LANE: _mail_drain(settings, desk),
+                followups.LANE: follow_ups.drain,
                 conditions.LANE: checker.drain,
                 listening.LANE: channels.drain,
             }
@@ -138,6 +141,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
                 "expiry": decisions.expire,
                 "failures": failures.send_folded,
                 "debounce": readmit.end_bursts,
+                "followup": follow_ups.fire,
                 "check": conditions.fire,
                 "expect": expectations.fire,
                 "quiet": advisories.end_quiet,

@@ -84,6 +84,13 @@ async def may_read_result(directory: Directory, person: Person, definition: Defi
     return keeps or not readable.isdisjoint(definition.destinations)
 
 
+async def may_work_in(directory: Directory, person: Person, project: str) -> bool:
+    if not person.full_member or is_person(project):
+        return person.full_member and person.id == project
+    channel = await directory.channel(project)
+    return bool(channel and (not channel.private or person.id in await directory.members(project)))
+
+
 async def is_told(directory: Directory, person: Person, definition: Definition) -> bool:
     """Whether its failures reach them anyway."""
     told = definition.told

@@ -48,8 +48,12 @@ class Agent:
 
     async def _converse(self) -> Outcome:
         work, cap = self._work, self._work.definition.caps.tokens
-        opening = await work.once("prompt", "Read the playbook", lambda: prompt.opening(work))
-        conversation = (await self._model.chat()).begin(prompt.INSTRUCTIONS, opening, TOOLS.items())
+        is_worker = work.run.trigger == "ticket"
+        *earlier, opening = await work.once(
+            "prompt", "Read the ticket" if is_worker else "Read the playbook", lambda: prompt.messages(work)
+        )
+        instructions = prompt.WORKER_INSTRUCTIONS if is_worker else prompt.INSTRUCTIONS
+        conversation = (await self._model.chat()).begin(instructions, opening, TOOLS.items(), earlier)
         for _ in range(MOST_TURNS):
             turn = await work.once("model", "Model turn", lambda: self._request(conversation), lambda t: t["tokens"])
             reply = conversation.hear(turn)

@@ -14,7 +14,7 @@ from store.definition import Definition
 from store.journal import Entry, Step, StepKind
 from store.runs import Outcome, Run
 from store.subjects import Subject
-from store.transaction import Lease
+from store.transaction import Lease, Tx
 
 _WRITE_GRACE_SECONDS = 5
 
@@ -48,7 +48,7 @@ class Work:
     ) -> None:
         self.database, self.outbound, self.run, self.definition = database, outbound, run, definition
         self.hosts = hosts_of(definition)
-        self.tokens = 0
+        self.tokens = self.tickets_made = 0
         self.warnings: list[str] = []
         self._lease = lease
         self._recorded = deque(recorded)
@@ -81,6 +81,19 @@ class Work:
         self.tokens += (used := tokens(step.result))
         await self.database.write(journal.add, self._entry(step, used))
         return step.result
+
+    async def commit(self, summary: str, change: Callable[[Tx], Any]) -> Any:
+        """For a change to our own tables, which commits with its journal row."""
+        if recorded := self._next("tool"):
+            return recorded.result
+        step = self._new("tool", summary)
+
+        def both(tx: Tx) -> Any:
+            step.result, step.finished_at = change(tx), tx.now
+            journal.add(tx, self._entry(step))
+            return step.result
+
+        return await self.database.write(both)
 
     async def write(self, summary: str, request: Any, do: Callable[[], Awaitable[tuple[str, Any]]]) -> Any:
         """For an outside write, which is never repeated. `do` returns how it went, in words, and its result."""

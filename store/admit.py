@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import bindparam, delete, func, insert, select
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from store import advisories, inbox, queue, routines
-from store.durations import DAY, HOUR
+from store import advisories, inbox, queue, routines, ticket_runs
+from store.durations import DAY, HOUR, MINUTE
 from store.events import Event
 from store.inbox import Debounce
 from store.routines import Routine
@@ -17,19 +17,21 @@ from store.tables import routines as routines_table
 from store.transaction import Tx
 
 DEDUPE_SECONDS = 4 * DAY
-# Two bots that answer each other never pause, so they soon use this up. One unanswered message ends their loop.
-BOT_BURST, BOT_SECONDS = 20, 30
+# Until a channel's history has been read past a message, it may be found there again, however long Watchbill was away.
+_MESSAGES_LINGER = 180 * DAY
+# The most runs that bots can start in each span. One unanswered message ends a loop, whether it is quick or slow.
+BOT_CAPS = {MINUTE: 20, HOUR: 100, DAY: 500}
 
 Verdict = Literal["ran", "filtered", "duplicate", "debounced", "paused", "capped", "gone", "full", "no_room"]
 
 _STORES_NOTHING = ("gone", "full", "no_room")
-_ASKED_FOR = ("manual", "replay")
+_ASKED_FOR = ("manual", "replay", "ticket")
 _REASONS = {
     "duplicate": "It had been received already.",
     "debounced": "It is the latest of a burst, and runs unless another follows.",
-    "capped": f"Bots fired it more than {BOT_BURST} times in quick succession, which looks like a loop.",
+    "capped": "Bots have fired it so often that it looks like a loop.",
 }
-_SHELVES = {"paused": "paused", "debounced": "debouncing"}
+_SHELVES = {"paused": "paused", "debounced": "debouncing", "capped": "capped"}
 
 
 @dataclass(slots=True)
@@ -54,6 +56,8 @@ class Arrival:
     skip_because: str | None = None
     started_by: str | None = None
     tested_in: str | None = None
+    ticket_id: int | None = None
+    depth: int = 0
 
 
 @dataclass(slots=True)
@@ -72,6 +76,11 @@ _ticks = runs.c.due_at.is_not(None)
 _last_tick = select(func.max(runs.c.due_at)).where(runs.c.routine_id == routines_table.c.id, _ticks).scalar_subquery()
 _LAST_TICKS = select(routines_table.c.id, _last_tick).where(routines_table.c.id.in_(bindparam("ids", expanding=True)))
 _TICKED = select(runs.c.id).where(runs.c.routine_id == bindparam("routine"), runs.c.due_at == bindparam("tick"))
+_BOT_RUNS = select(events.c.bot_at).where(
+    events.c.routine_id == bindparam("routine"),
+    events.c.bot_at > bindparam("since"),
+    events.c.bot_at <= bindparam("until"),
+)
 _ADD_EVENTS = insert(events).returning(events.c.id)
 _ADD_RUNS = insert(runs).returning(runs.c.id)
 
@@ -81,18 +90,27 @@ def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
     keys = [_dedupe_keys(arrival) for arrival in arrivals]
     seen = _seen_before(tx, arrivals, keys)
     answers: list[Admitted] = []
-    new_keys, new_events, new_runs = [], [], []
+    new_events: list[tuple[dict[str, Any], dict[str, Any] | None, Arrival]] = []
+    new_keys, new_runs = [], []
 
     for arrival, its_keys in zip(arrivals, keys, strict=True):
         routine = found.get(arrival.routine_id)
         answer = Admitted(_verdict(tx, arrival, routine, not seen.isdisjoint(its_keys)))
+        if answer.verdict == "ran" and arrival.bot_posted_at:
+            unwritten = [
+                row["bot_at"] for row, _, each in new_events if each.routine_id == arrival.routine_id and row["bot_at"]
+            ]
+            answer.verdict = (
+                "capped" if _too_many_bots(tx, arrival.routine_id, arrival.bot_posted_at, unwritten) else "ran"
+            )
         answers.append(answer)
         if routine is None or answer.verdict in _STORES_NOTHING:
             continue
         # A duplicate's own id is not learned, or a captured request could be sent under the id of one still to come.
         if answer.verdict != "duplicate":
             seen.update(its_keys)
-            new_keys += [{"key": key, "created_at": tx.now} for key in its_keys if arrival.delivery_ids]
+            counts_from = tx.now + (_MESSAGES_LINGER if arrival.trigger == "channel" else 0)
+            new_keys += [{"key": key, "created_at": counts_from} for key in its_keys if arrival.delivery_ids]
         elif arrival.found_in_history_at:
             continue
         run = _run_row(tx, arrival, routine) if answer.verdict == "ran" else None
@@ -119,6 +137,8 @@ def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
         answer.run_id = run_id
         if run["status"] == "queued" and run["lane"] is None:
             routine.held_run = run_id
+        if routine.ticketing and run["status"] == "queued" and run["tested_in"] is None:
+            tx.run(update(runs).where(runs.c.id == run_id), ticket_id=ticket_runs.opened_for(tx, routine, run_id))
     routines.save_counters(tx, found.values())
     queue.wake(tx, [run["lane"] for run, _, _ in new_runs if run["lane"]])
     return answers
@@ -165,11 +185,13 @@ def _verdict(tx: Tx, arrival: Arrival, routine: Routine | None, seen: bool) -> V
         fits = inbox.make_room(tx, routine, len(arrival.event.body), arrival.most_stored)
         if not fits:
             return "no_room"
-    if verdict == "ran" and (posted_at := arrival.bot_posted_at):
-        if routine.bots_paced_until - posted_at > (BOT_BURST - 1) * BOT_SECONDS:
-            return "capped"
-        routine.bots_paced_until = max(routine.bots_paced_until, posted_at) + BOT_SECONDS
     return verdict
+
+
+def _too_many_bots(tx: Tx, routine_id: int, posted_at: float, unwritten: list[float]) -> bool:
+    """By when they were posted, so that catching up after downtime is no burst."""
+    earlier = [*tx.run(_BOT_RUNS, routine=routine_id, since=posted_at - DAY, until=posted_at).scalars(), *unwritten]
+    return any(sum(0 <= posted_at - at < span for at in earlier) >= most for span, most in BOT_CAPS.items())
 
 
 def _fate(arrival: Arrival, routine: Routine, seen: bool) -> Verdict:
@@ -192,6 +214,7 @@ def _event_row(tx: Tx, arrival: Arrival, event: Event, outcome: Verdict) -> dict
         "shelf": _SHELVES.get(outcome),
         "label": arrival.label,
         "thread": arrival.thread,
+        "bot_at": arrival.bot_posted_at if outcome == "ran" else None,
         "created_at": tx.now,
         "headers": event.headers,
         "size": len(event.body),
@@ -214,6 +237,8 @@ def _run_row(tx: Tx, arrival: Arrival, routine: Routine) -> dict[str, Any]:
                 lane, routine.held_run = None, 0  # its id is filled in once it has one
     if not skip_because and not tested:
         routine.unfinished += 1
+        week = routines.week_of(tx.now)
+        routine.week, routine.week_runs = week, 1 + (routine.week_runs if routine.week == week else 0)
     return {
         "routine_id": routine.id,
         "version": routine.version,
@@ -225,6 +250,8 @@ def _run_row(tx: Tx, arrival: Arrival, routine: Routine) -> dict[str, Any]:
         "late": arrival.late,
         "started_by": arrival.started_by,
         "tested_in": arrival.tested_in,
+        "ticket_id": arrival.ticket_id,
+        "depth": arrival.depth,
         "created_at": tx.now,
         "finished_at": tx.now if skip_because else None,
         "worked": 0,

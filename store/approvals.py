@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from store import outbox, timers
 from store.definition import ApprovalRule, Definition
@@ -13,7 +13,7 @@ from store.notices import About, ApprovalAsked, ApprovalMoved
 from store.outbox import Letter
 from store.places import is_email
 from store.subjects import Question, Subject
-from store.tables import approvals, select_record
+from store.tables import approvals, awaited, select_record
 from store.tables import outbox as messages
 from store.timers import Timer
 from store.transaction import Tx
@@ -81,6 +81,9 @@ def ask_all(tx: Tx, requests: Sequence[Request]) -> list[Approval]:
         channel = definition.approval and definition.approval.channel
         places = [channel, *filter(is_email, approval.approvers)] if channel else approval.approvers
         letters += outbox.to_each(places, ApprovalAsked(about, approval.id), approval.run_id)
+    tx.run_each(
+        insert(awaited), [{"approver": who, "approval_id": each.id} for each in opened for who in set(each.approvers)]
+    )
     timers.put(tx, alarms)
     outbox.post(tx, letters)
     return opened
@@ -93,6 +96,7 @@ def save(tx: Tx, *changed: Approval) -> None:
     closed = [approval for approval in changed if approval.state != "pending"]
     for approval in closed:
         approval.decided_at = tx.now
+    tx.run(delete(awaited).where(awaited.c.approval_id.in_([approval.id for approval in closed])))
     timers.drop(tx, "reminder", [str(approval.id) for approval in closed])
     timers.drop(tx, "expiry", [str(approval.id) for approval in closed])
     tx.run_each(

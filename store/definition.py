@@ -137,6 +137,7 @@ class ApprovalRule(_Fields):
 
 class Caps(_Fields):
     tokens: int = Field(DEFAULT_TOKEN_CAP, ge=1)
+    tickets: int = Field(20, ge=0)
 
 
 class Definition(_Fields):
@@ -166,6 +167,8 @@ class Definition(_Fields):
     hosts: Lines | None = None
     expect: Annotated[str, _at_most("400d")] | None = None
     expose: bool = False
+    ticket: Literal["none", "each-run", "reused"] = "none"
+    autonomy: Literal["observe"] = "observe"
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:

@@ -1,15 +1,16 @@
 """What started a run, or might have: a webhook request exactly as it came, a channel message or a check's finding."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import bindparam, select
 
+from store.definition import Definition
 from store.tables import events
 from store.transaction import Tx
 
-Source = Literal["webhook", "channel", "condition"]
+Source = Literal["webhook", "channel", "condition", "ticket"]
 
 _THREADS = select(events.c.id, events.c.thread).where(events.c.id.in_(bindparam("ids", expanding=True)))
 
@@ -37,11 +38,18 @@ def threads(tx: Tx, event_ids: Collection[int]) -> dict[int, tuple[str, str]]:
     return {event_id: (thread[0], thread[1]) for event_id, thread in found if thread}
 
 
-def latest(tx: Tx, routine_id: int, source: str) -> int | None:
+def belongs(definition: Definition, source: str, thread: Sequence[str] | None) -> bool:
+    """Whether the routine's trigger of today could have brought it. One from before may be private to other people."""
+    return source == definition.trigger and (
+        not definition.channel or bool(thread and thread[0] == definition.channel.source)
+    )
+
+
+def latest(tx: Tx, routine_id: int, definition: Definition) -> int | None:
     """For a test: the newest that passed the filter, or else the newest of the last few."""
-    query = select(events.c.id, events.c.outcome, events.c.source).where(
+    query = select(events.c.id, events.c.outcome, events.c.source, events.c.thread).where(
         events.c.routine_id == routine_id, events.c.body.is_not(None)
     )
-    recent = [row for row in tx.run(query.order_by(events.c.id.desc()).limit(200)) if row.source == source]
+    recent = [row for row in tx.run(query.order_by(events.c.id.desc()).limit(200)) if belongs(definition, *row[2:])]
     passed = [row for row in recent if row.outcome not in ("filtered", "duplicate")]
     return int((passed or recent)[0].id) if recent else None

@@ -1,6 +1,6 @@
 """What became of each event, and the room that their bodies take.
 
-An event that must be found again by itself sits on a shelf: one that came while its routine was paused, the latest of
+An event that must be found again by itself sits on a shelf: one that was paused or capped, the latest of
 a burst that is being debounced, or a refused request.
 """
 
@@ -36,6 +36,7 @@ class Received:
     outcome: Fate
     reason: str | None
     label: str | None
+    thread: tuple[str, str] | None
     created_at: float
     size: int
     has_body: bool
@@ -57,7 +58,10 @@ class Debounce(NamedTuple):
 _its_runs = select(runs.c.id).where(runs.c.event_id == events.c.id, runs.c.tested_in.is_(None))
 _last = _its_runs.order_by(runs.c.id.desc()).limit(1)
 _RECEIVED = select(
-    *(events.c[name] for name in ("id", "routine_id", "source", "outcome", "reason", "label", "created_at", "size")),
+    *(
+        events.c[name]
+        for name in ("id", "routine_id", "source", "outcome", "reason", "label", "thread", "created_at", "size")
+    ),
     events.c.body.is_not(None),
     _last.scalar_subquery(),
     _last.with_only_columns(runs.c.status).scalar_subquery(),
@@ -81,9 +85,9 @@ def beginning(tx: Tx, event_id: int, size: int) -> tuple[dict[str, str], bytes]:
     return row[0], bytes(row[1] or b"")
 
 
-def came_while_paused(tx: Tx, routine_id: int, most: int = _MOST_COUNTED) -> list[int]:
-    """Oldest first, those that nobody has replayed or dismissed."""
-    query = select(events.c.id).where(*_shelved(routine_id, "paused"), events.c.body.is_not(None))
+def passed_over(tx: Tx, routine_id: int, shelf: str, most: int = _MOST_COUNTED, after: int = 0) -> list[int]:
+    """Oldest first, those that were `paused` or `capped`, and that nobody has replayed."""
+    query = select(events.c.id).where(*_shelved(routine_id, shelf), events.c.id > after, events.c.body.is_not(None))
     return list(tx.run(query.order_by(events.c.id).limit(most)).scalars())
 
 

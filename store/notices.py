@@ -17,6 +17,8 @@ class About:
     handle: str
     name: str
     owner: str
+    ticket: int | None = None
+    """Set for a ticket's worker, whose messages to the project go in the card's thread."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,16 @@ class Paused:
     kind: Literal["paused"] = "paused"
 
 
-Topic = Literal["overdue", "capped", "deaf", "late_baseline", "failing", "recovered", "deleted"]
+@dataclass(frozen=True, slots=True)
+class CardChanged:
+    """A ticket's card is out of date."""
+
+    about: About
+    first: bool
+    kind: Literal["card_changed"] = "card_changed"
+
+
+Topic = Literal["overdue", "capped", "deaf", "late_baseline", "failing", "recovered", "deleted", "assigned"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +161,7 @@ Notice = (
     | FailuresFolded
     | Paused
     | Advisory
+    | CardChanged
     | RulesChanged
     | ApprovalAsked
     | ApprovalMoved

@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import bindparam, exists, func, insert, select, text, update
 
 from store import lanes, timers
-from store.notices import About, ApprovalAsked, ApprovalMoved, Notice, Result, Undeliverable
+from store.notices import About, ApprovalAsked, ApprovalMoved, CardChanged, Notice, Result, Undeliverable
 from store.places import in_slack, is_url
 from store.prose import joined
+from store.tables import approvals, outbox, select_record
 from store.tables import lanes as lanes_table
-from store.tables import outbox, select_record
 from store.timers import Timer
 from store.transaction import Lease, Tx
 
@@ -64,7 +64,6 @@ class Turn(NamedTuple):
 
 
 _ORDINARY = 2
-_PRIORITIES = {"approval_moved": 0, "approval_asked": 1}
 
 _ADD = insert(outbox)
 _MESSAGES = select_record(outbox, Message)
@@ -94,6 +93,11 @@ def lane_of(destination: str, routine_id: int) -> str:
     return f"{URL_LANE if is_url(destination) else MAIL_LANE}:{routine_id}:{digest}"
 
 
+def is_edit(notice: Notice) -> bool:
+    """Whether it changes a message that is there already."""
+    return isinstance(notice, ApprovalMoved) or (isinstance(notice, CardChanged) and not notice.first)
+
+
 def to_each(destinations: Iterable[str], notice: Notice, run_id: int | None = None) -> list[Letter]:
     return [Letter(destination, notice, run_id) for destination in dict.fromkeys(destinations)]
 
@@ -102,7 +106,7 @@ def post(tx: Tx, letters: Sequence[Letter]) -> None:
     rows: list[dict[str, Any]] = [
         {
             "lane": lane_of(destination, notice.about.id),
-            "priority": _PRIORITIES.get(notice.kind, _ORDINARY),
+            "priority": 0 if is_edit(notice) else 1 if isinstance(notice, ApprovalAsked) else _ORDINARY,
             "destination": destination,
             "routine_id": notice.about.id,
             "run_id": run_id,
@@ -134,7 +138,7 @@ def get_all(tx: Tx, ids: Collection[int]) -> list[Message]:
 
 
 def next_turn(tx: Tx, lane: str) -> Turn:
-    """Decisions go first, and then requests. A message that is backing off holds up the later ones of its own sort."""
+    """Edits go first, and then requests. A message that is backing off holds up the later ones of its own sort."""
     paced_until, retry_at = lanes.paced_until(tx, lane), None
     for priority in range(_ORDINARY + 1):
         if rows := tx.run(_FIRST_TWO, lane=lane, priority=priority).all():
@@ -212,9 +216,21 @@ def give_up(tx: Tx, lease: Lease, messages: Sequence[Message], reason: str) -> N
     to_tell: dict[About, list[Message]] = {}
     for message in messages:
         notice = message.notice
-        if not isinstance(notice, ApprovalMoved | Undeliverable) and message.destination != notice.about.owner:
+        if not is_edit(notice) and not isinstance(notice, Undeliverable) and message.destination != notice.about.owner:
             to_tell.setdefault(notice.about, []).append(message)
     for about, (first, *others) in to_tell.items():
+        unsent = select(outbox.c.notice).where(
+            _in_lane, outbox.c.kind == "undeliverable", outbox.c.routine_id == about.id
+        )
+        # The first in the lane may be on its way. A second will say as much as this one, and its Retry sends this too.
+        if (
+            sum(
+                each.destination == first.destination
+                for each in tx.run(unsent, lane=lane_of(about.owner, about.id)).scalars()
+            )
+            > 1
+        ):
+            continue
         results = [each.notice.prose for each in (first, *others) if isinstance(each.notice, Result)]
         told = Undeliverable(
             about, first.id, first.destination, reason, joined(results) if results else None, 1 + len(others)
@@ -222,15 +238,21 @@ def give_up(tx: Tx, lease: Lease, messages: Sequence[Message], reason: str) -> N
         post(tx, [Letter(about.owner, told, first.run_id)])
 
 
-def retry(tx: Tx, message: Message) -> int:
-    """Queue a failed message again, with the routine's later failures at that destination. Return how many."""
-    lane, routine_id = lane_of(message.destination, message.notice.about.id), message.notice.about.id
+def retry(tx: Tx, message: Message, instead: str | None = None) -> int:
+    """Queue a failed message again, with the routine's later failures at that destination. Return how many.
+
+    With `instead`, the results go there, except those that someone approved for where they were going.
+    """
+    lane, routine_id = lane_of(instead or message.destination, message.notice.about.id), message.notice.about.id
     reopen = update(outbox).where(
         outbox.c.routine_id == routine_id,
         text("outbox.state = 'failed'"),  # spelled out, or SQLite would not use the index of failed messages
         outbox.c.id >= message.id,
         outbox.c.destination == message.destination,
     )
+    if instead:
+        approved = exists().where(approvals.c.run_id == outbox.c.run_id, approvals.c.step.is_(None))
+        reopen = reopen.where(outbox.c.kind == "result", ~approved).values(destination=instead, progress=None)
     count = tx.run(reopen.values(lane=lane, state="pending", attempts=0, error=None, finished_at=None)).rowcount
     lanes.wake(tx, [lane] if count else [])
     return count

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, update
 
-from store import approvals, events, failures, journal, lanes, outbox, queue, routines, runs
+from store import approvals, events, failures, journal, lanes, outbox, queue, routines, runs, ticket_runs
 from store.approvals import Request
 from store.definition import Definition
 from store.notices import About, Result, RunFailed, Tested
@@ -35,7 +35,7 @@ _CHANGE = update(runs_table).where(runs_table.c.id == bindparam("run_id"))
 _END_UNSTARTED = (
     update(runs_table)
     .where(runs_table.c.id.in_(bindparam("ids", expanding=True)), runs_table.c.status == "queued")
-    .where(runs_table.c.started_at.is_(None), runs_table.c.tested_in.is_(None))
+    .where(runs_table.c.started_at.is_(None), runs_table.c.tested_in.is_(None), runs_table.c.ticket_id.is_(None))
     .returning(runs_table.c.id, runs_table.c.routine_id)
 )
 _CANCELS_A_PASS = 1000
@@ -163,6 +163,8 @@ def _row(tx: Tx, run: Run, outcome: Outcome, node: str | None) -> dict[str, Any]
 
 def _count(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: Outcome) -> None:
     routine.unfinished -= 1
+    if run.ticket_id:
+        ticket_runs.ended(tx, routine, definition, run, outcome)
     if routine.held_run == run.id:
         routine.held_run = None
     if outcome.status in _WELL:
@@ -171,7 +173,9 @@ def _count(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: 
         routine.last_result_run = run.id
     if outcome.status in ("failed", "capped"):
         notice = RunFailed(routine.about(definition), run.id, outcome.status, outcome.reason or "")
-        failures.report(tx, routine, definition, notice, run.started_by if run.trigger == "manual" else None)
+        failures.report(
+            tx, routine, definition, notice, run.started_by if run.trigger in ("manual", "ticket") else None
+        )
 
 
 def _writes(tx: Tx, run_ids: Collection[int]) -> dict[int, list[str]]:

@@ -2,8 +2,9 @@
 
 from sqlalchemy import exists, func, select, text
 
-from store import inbox
+from store import inbox, routines
 from store.admit import Admitted, Arrival, admit
+from store.events import belongs
 from store.tables import events, runs
 from store.timers import Timer
 from store.transaction import Tx
@@ -18,9 +19,11 @@ def end_bursts(tx: Tx, fired: list[Timer]) -> None:
 
 
 def replay(tx: Tx, routine_id: int, event_ids: list[int], by: str | None, why: str, most_queued: int) -> list[Admitted]:
-    """It passes over the filter and the pause. An event whose body has been dropped is left out."""
-    whole = select(events.c.id, events.c.shelf).where(events.c.id.in_(event_ids), events.c.body.is_not(None))
-    shelves = dict[int, str | None](tx.run(whole.order_by(events.c.id)).all())
+    """It passes over the filter and the pause. It leaves out an event that has no body, or is another trigger's."""
+    definition = routines.definition(tx, routine_id, routines.by_id(tx, [routine_id])[routine_id].version)
+    whole = select(events.c.id, events.c.shelf, events.c.source, events.c.thread)
+    rows = tx.run(whole.where(events.c.id.in_(event_ids), events.c.body.is_not(None)).order_by(events.c.id))
+    shelves = {row.id: row.shelf for row in rows if belongs(definition, row.source, row.thread)}
     answers = admit(
         tx,
         [Arrival(routine_id, "replay", stored_event=each, started_by=by, most_queued=most_queued) for each in shelves],

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -13,17 +13,20 @@ from sqlalchemy import (
     insert,
     or_,
     select,
-    true,
     union_all,
     update,
 )
 
 from store import timers
 from store.definition import Definition, Kind, Overlap, Trigger
+from store.durations import DAY
 from store.handles import handle_from
 from store.notices import About
 from store.tables import keepers, routines, select_record, versions
 from store.transaction import Tx
+
+Sort = Literal["routine", "watcher", "ticket", "person"]
+"""Every run has a routine. A ticket's worker has one of its own, and so have a person's follow-ups."""
 
 NEARBY_ROWS = 1000
 """How far a list reads in order, before it turns to the indexes of what one person may see."""
@@ -38,28 +41,35 @@ class Routine:
     active: bool
     paused_reason: str | None
     secret: bytes | None
-    watcher: bool
+    sort: Sort
     resumed_at: float | None
     schedule_since: float
     """When its schedule, or the channel that it listens to, was last changed."""
     trigger: Trigger
     overlap: Overlap
     kind: Kind
+    ticketing: str | None
     unfinished: int
     held_run: int | None
     failures: int
     last_result_run: int | None
     well_at: float | None
     inbox_bytes: int
-    bots_paced_until: float
+    week: int
+    week_runs: int
     created_at: float
 
     @property
     def deleted(self) -> bool:
         return self.handle is None
 
+    @property
+    def watcher(self) -> bool:
+        return self.sort == "watcher"
+
     def about(self, definition: Definition) -> About:
-        return About(self.id, self.first_handle, definition.name, definition.owner)
+        ticket = int(self.first_handle.removeprefix("T-")) if self.sort == "ticket" else None
+        return About(self.id, self.first_handle, definition.name, definition.owner, ticket)
 
 
 @dataclass(slots=True)
@@ -81,11 +91,16 @@ _BY_ID = _ALL.where(routines.c.id.in_(bindparam("ids", expanding=True)))
 _LOCK = _BY_ID.order_by(routines.c.id).with_for_update()
 _BY_HANDLE = _ALL.where(routines.c.handle.in_(bindparam("handles", expanding=True)))
 _BY_SOURCE = _ALL.where(routines.c.source == bindparam("channel"))
-_COUNTERS = ("unfinished", "held_run", "failures", "last_result_run", "well_at", "inbox_bytes", "bots_paced_until")
+_COUNTERS = ("unfinished", "held_run", "failures", "last_result_run", "well_at", "inbox_bytes", "week", "week_runs")
 _CHANGE = update(routines).where(routines.c.id == bindparam("routine_id"))
 _DEFINITIONS = select(versions.c.routine_id, versions.c.definition).where(
     versions.c.routine_id.in_(bindparam("ids", expanding=True)), versions.c.number == bindparam("number")
 )
+
+
+def week_of(at: float) -> int:
+    """Weeks start on Monday, in UTC. The epoch was a Thursday."""
+    return int((at / DAY + 3) // 7)
 
 
 def by_id(tx: Tx, ids: Collection[int]) -> dict[int, Routine]:
@@ -108,7 +123,7 @@ def called(tx: Tx, name: str) -> list[Routine]:
     key = handle_from(name)
     named = _ALL.where(routines.c.name == key, (routines.c.handle + "") != key).order_by(routines.c.id.desc()).limit(20)
     found = [*by_handle(tx, [key]), *(Routine(*row) for row in tx.run(named))]
-    return [routine for routine in found if routine and not routine.watcher]
+    return [routine for routine in found if routine and routine.sort == "routine"]
 
 
 def listening_to(tx: Tx, channel: str) -> list[tuple[Routine, Definition]]:
@@ -161,11 +176,11 @@ def ids_seen_with(sight: Sight) -> CompoundSelect[int]:
     return union_all(at_home, select(keepers.c.routine_id).where(keepers.c.person == sight.person))
 
 
-def page(tx: Tx, sight: Sight | None, before: int | None, most: int, *, watchers: bool = False) -> list[Routine]:
+def page(tx: Tx, sight: Sight | None, before: int | None, most: int, sort: Sort = "routine") -> list[Routine]:
     """Newest first. With no `sight`, all of them."""
-    sort = routines.c.watcher == watchers
-    query = _ALL.where(sort, (routines.c.handle + "").is_not(None)).order_by(routines.c.id.desc()).limit(most)
-    newest = select(func.max(routines.c.id)).where(sort)
+    of_sort = routines.c.sort == sort
+    query = _ALL.where(of_sort, (routines.c.handle + "").is_not(None)).order_by(routines.c.id.desc()).limit(most)
+    newest = select(func.max(routines.c.id)).where(of_sort)
     if before is not None:
         query, newest = query.where(routines.c.id < before), newest.where(routines.c.id < before)
     if sight is None:
@@ -179,17 +194,17 @@ def page(tx: Tx, sight: Sight | None, before: int | None, most: int, *, watchers
 
 def next_watcher_handle(tx: Tx) -> str:
     """In upper case, so that no routine's handle can be the same. A stopped watcher's number is not used again."""
-    newest = select(routines.c.first_handle).where(routines.c.watcher == true()).order_by(routines.c.id.desc()).limit(1)
+    newest = select(routines.c.first_handle).where(routines.c.sort == "watcher").order_by(routines.c.id.desc()).limit(1)
     return f"W-{int((tx.run(newest).scalar() or 'W-0').removeprefix('W-')) + 1}"
 
 
 def create(
-    tx: Tx, handle: str, new: Definition, author: str | None, secret: bytes | None, *, watcher: bool = False
+    tx: Tx, handle: str, new: Definition, author: str | None, secret: bytes | None, sort: Sort = "routine"
 ) -> int:
     """Add a paused routine under a handle that the caller has found free."""
     row = {"handle": handle, "first_handle": handle, "version": 1, "active": False, "secret": secret}
-    row |= {"watcher": watcher, "schedule_since": tx.now, "created_at": tx.now}
-    counters = {"unfinished": 0, "failures": 0, "inbox_bytes": 0, "bots_paced_until": 0}
+    row |= {"sort": sort, "schedule_since": tx.now, "created_at": tx.now}
+    counters = {"unfinished": 0, "failures": 0, "inbox_bytes": 0, "week": 0, "week_runs": 0}
     routine_id: int = tx.run(insert(routines).returning(routines.c.id), **row, **counters, **_copied(new)).scalar_one()
     _add_version(tx, routine_id, 1, new, author)
     return routine_id
@@ -234,6 +249,7 @@ def _copied(new: Definition) -> dict[str, str | None]:
         "trigger": new.trigger,
         "overlap": new.overlap_rule,
         "kind": new.kind,
+        "ticketing": None if new.ticket == "none" else new.ticket,
         "home": new.home,
         "source": source,
     }

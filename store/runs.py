@@ -17,7 +17,7 @@ from store.transaction import Tx
 Ended = Literal["done", "clean", "warned", "capped", "failed", "skipped", "rejected", "cancelled"]
 Status = Literal["queued", "running", "waiting"] | Ended
 
-Cause = Trigger | Literal["replay"]
+Cause = Trigger | Literal["replay", "ticket", "followup"]
 
 UNFINISHED = ("queued", "running", "waiting")
 DELIVERED = ("done", "warned")
@@ -51,6 +51,8 @@ class Run:
     model: str | None
     tokens: int
     thread_key: str | None
+    ticket_id: int | None
+    depth: int
     reason: str | None
     warnings: list[str] | None
 

@@ -124,7 +124,7 @@ routines = Table(
     Column("active", Boolean, nullable=False),
     Column("paused_reason", AnyText),
     Column("secret", LargeBinary),
-    Column("watcher", Boolean, nullable=False),
+    Column("sort", Text, nullable=False),
     Column("resumed_at", Double),
     Column("schedule_since", Double, nullable=False),
     # Copied from the current definition, so that admitting and listing never parse it.
@@ -132,6 +132,7 @@ routines = Table(
     Column("trigger", Text, nullable=False),
     Column("overlap", Text, nullable=False),
     Column("kind", Text, nullable=False),
+    Column("ticketing", Text),
     Column("home", Text, nullable=False),
     Column("source", Text),  # the channel that it listens to
     Column("unfinished", Integer, nullable=False),
@@ -140,12 +141,13 @@ routines = Table(
     Column("last_result_run", BigInteger),
     Column("well_at", Double),
     Column("inbox_bytes", BigInteger, nullable=False),
-    Column("bots_paced_until", Double, nullable=False),
+    Column("week", Integer, nullable=False),
+    Column("week_runs", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
     Index("routines_by_handle", "handle", unique=True),
     Index("routines_by_name", "name"),
     Index("routines_by_home", "home"),
-    Index("routines_by_sort", "watcher", "id"),
+    Index("routines_by_sort", "sort", "id"),
     _sparse_index("routines_by_source", "source IS NOT NULL", "source"),
     sqlite_autoincrement=True,
 )
@@ -179,10 +181,12 @@ events = Table(
     Column("shelf", Text),
     Column("label", AnyText),
     Column("thread", Json),
+    Column("bot_at", Double),  # when a bot posted it, if it started a run
     Column("created_at", Double, nullable=False),
     Column("headers", Json, nullable=False),
     Column("size", Integer, nullable=False),
     Column("body", LargeBinary),
+    _sparse_index("events_from_bots", "bot_at IS NOT NULL", "routine_id", "bot_at"),
     Index("events_by_routine", "routine_id", "id"),
     _sparse_index("events_by_shelf", "shelf IS NOT NULL", "routine_id", "shelf", "id"),
     _sparse_index("events_with_bodies", "body IS NOT NULL", "routine_id", "id"),
@@ -219,6 +223,8 @@ runs = Table(
     Column("model", Text),
     Column("tokens", BigInteger, nullable=False),
     Column("thread_key", Text),
+    Column("ticket_id", BigInteger),
+    Column("depth", Integer, nullable=False, server_default="0"),  # how many runs in a row led to it
     Column("reason", AnyText),
     Column("warnings", Record(TypeAdapter(list[str]))),
     Column("result", AnyText),
@@ -351,4 +357,91 @@ threads = Table(
     Column("ts", Text, nullable=False),
     Column("used_at", Double, nullable=False),
     Index("threads_by_age", "used_at"),
+)
+
+awaited = Table(
+    "awaited",
+    metadata,
+    Column("approver", Text, primary_key=True),
+    Column("approval_id", BigInteger, primary_key=True),
+    Index("awaited_by_approval", "approval_id"),
+)
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    Column("board", Json, nullable=False),
+    Column("hosts", Json, nullable=False),
+)
+
+tickets = Table(
+    "tickets",
+    metadata,
+    _id(),
+    Column("routine_id", BigInteger, nullable=False),  # its worker's
+    Column("project", Text, nullable=False),
+    Column("stage", Text, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("assignee", Text),
+    Column("started_by", Text),
+    Column("made_by", BigInteger),
+    Column("recurring", Boolean, nullable=False),
+    Column("last_run", BigInteger),
+    Column("zone", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("drawn", Integer, nullable=False),
+    Column("card_channel", Text),
+    Column("card_ts", Text),
+    Column("created_at", Double, nullable=False),
+    Column("hosts", Json, nullable=False),
+    Column("labels", Json, nullable=False),
+    Column("title", AnyText, nullable=False),
+    Column("description", AnyText, nullable=False),
+    Column("plan", AnyText),
+    Index("tickets_by_column", "project", "stage", "id"),
+    _sparse_index("tickets_by_assignee", "assignee IS NOT NULL", "assignee", "id"),
+    _sparse_index("tickets_by_maker", "made_by IS NOT NULL", "made_by", "recurring"),
+    _sparse_index("tickets_by_card", "card_ts IS NOT NULL", "card_ts"),
+    sqlite_autoincrement=True,
+)
+
+blockers = Table(
+    "blockers",
+    metadata,
+    Column("ticket_id", BigInteger, primary_key=True),
+    Column("blocker", BigInteger, primary_key=True),
+    Index("blockers_by_blocker", "blocker"),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    _id(),
+    Column("ticket_id", BigInteger, nullable=False),
+    Column("told", AnyText, nullable=False),
+    Column("answered", AnyText, nullable=False),
+    Index("turns_by_ticket", "ticket_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+followups = Table(
+    "followups",
+    metadata,
+    _id(),
+    Column("person", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("zone", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("ticket_id", BigInteger),
+    Column("stage", Text),
+    Column("unless_done", Boolean, nullable=False),
+    Column("made_by", AnyText),
+    Column("depth", Integer, nullable=False),
+    Column("channel", Text),
+    Column("thread_ts", Text),
+    Column("message", AnyText, nullable=False),
+    Index("followups_by_person", "person", "at", "id"),
+    _sparse_index("followups_by_ticket", "ticket_id IS NOT NULL", "ticket_id"),
+    sqlite_autoincrement=True,
 )

@@ -9,7 +9,9 @@ from store import lanes
 from store.tables import Json, timers
 from store.transaction import Tx
 
-TimerKind = Literal["tick", "lane", "reminder", "expiry", "failures", "debounce", "check", "expect", "quiet"]
+TimerKind = Literal[
+    "tick", "lane", "reminder", "expiry", "failures", "debounce", "check", "expect", "quiet", "followup"
+]
 
 
 class Timer(NamedTuple):

@@ -39,10 +39,6 @@ class Deaf(Exception):
     """The bot cannot read the channel. The message says what would mend that."""
 
 
-class NoRoom(Exception):
-    """The message stays in the history, to be read later."""
-
-
 @dataclass(frozen=True, slots=True)
 class Heard:
     channel: str
@@ -92,7 +88,7 @@ class Channels:
                 await self._database.write(listening.advance, lease, channel, reached)
         except Deaf as cause:
             await self._database.write(_tell_of_deafness, [routine.id for routine, _ in listeners], str(cause))
-        except (DirectoryDown, NoRoom) as outage:
+        except DirectoryDown as outage:
             log.warning("the history of %s is read again in %s s: %s", channel, _RETRY_SECONDS, outage)
             pause = _RETRY_SECONDS
         await self._database.write(outbox.come_back, lease, self._database.clock() + pause)
@@ -113,10 +109,18 @@ class Channels:
                     arrival.found_in_history_at = float(message.ts) if from_history else None
                     arrivals.append(arrival)
         if shut_out:
-            await self._database.write(_shut_out, shut_out)
-        for answer in await asyncio.gather(*(self._database.write_item(admit, each) for each in arrivals)):
-            if answer.verdict in ("full", "no_room"):
-                raise NoRoom("a routine has no room for more events")
+            await self._database.write(
+                _refuse, shut_out, "The channel is private, and the routine's owner is no longer in it."
+            )
+        answers = await asyncio.gather(*(self._database.write_item(admit, each) for each in arrivals))
+        if full := {
+            each.routine_id
+            for each, answer in zip(arrivals, answers, strict=True)
+            if answer.verdict in ("full", "no_room")
+        }:
+            await self._database.write(
+                _refuse, sorted(full), "It is at its limit of unfinished runs, or of stored events."
+            )
 
     async def _arrival(self, routine: Routine, rule: ChannelTrigger, message: Heard) -> Arrival:
         fields = {
@@ -156,8 +160,7 @@ def _stop_if_unheard(tx: Tx, channel: str) -> None:
         listening.stop(tx, channel)
 
 
-def _shut_out(tx: Tx, routine_ids: list[int]) -> None:
-    cause = "The channel is private, and the routine's owner is no longer in it."
+def _refuse(tx: Tx, routine_ids: list[int], cause: str) -> None:
     inbox.refuse(tx, [Refused(routine_id, "channel", cause) for routine_id in routine_ids])
     _tell_of_deafness(tx, routine_ids, cause)
 
@@ -165,4 +168,4 @@ def _shut_out(tx: Tx, routine_ids: list[int]) -> None:
 def _tell_of_deafness(tx: Tx, routine_ids: list[int], cause: str) -> None:
     for routine in routines.lock(tx, routine_ids).values():
         if routine.active:
-            advisories.tell_once(tx, routine, "deaf", cause, 7 * DAY)
+            advisories.tell_once(tx, routine, "deaf", cause, DAY)

@@ -45,10 +45,12 @@ async def check(desk: Desk, actor: Actor, given: Mapping[str, Any], old: Definit
     # Someone who has left since the last save must not stand in the way of this one.
     staying = [each for each in draft.editors if old and each in old.editors]
     joining = await _members(desk, "editors", [each for each in draft.editors if each not in staying])
+    trigger = await checked_trigger(desk, places, draft)
+    source = await desk.directory.channel(trigger["channel"].source) if "channel" in trigger else None
     changes: dict[str, Any] = {
-        **await checked_trigger(desk, places, draft),
+        **trigger,
         "owner": owner.id,
-        "project": project,
+        "project": source.id if source and source.private else project,  # its pattern and its runs are private too
         "deliver": await places.deliver(draft.deliver or [project or owner.id], from_a_channel=bool(draft.channel)),
         "notify": await places.named("notify", draft.notify, "channel", "person", "group"),
         "editors": tuple(dict.fromkeys([*staying, *(person.id for person in joining)])),

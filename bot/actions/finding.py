@@ -13,7 +13,7 @@ from store.checks import Standing
 from store.definition import Definition
 from store.failures import THE_LAST_TIME
 from store.handles import handle_from
-from store.routines import Routine, Sight, Version
+from store.routines import Routine, Sight, Sort, Version
 from store.runs import Run
 from store.secrets import Secrets
 from store.transaction import Tx
@@ -78,6 +78,8 @@ async def find_to_change(
     desk: Desk, actor: Actor, reference: Reference, *, deleted: bool = False, admins_too: bool = False
 ) -> tuple[Routine, Definition]:
     routine, definition = await find(desk, actor, reference, deleted=deleted, admins_too=admins_too)
+    if routine.sort not in ("routine", "watcher"):
+        raise Refusal(f"“{definition.name}” is not a routine.")
     if actor and not access.may_change(actor, definition):
         owner = await desk.directory.person(definition.owner)
         whose = f"its owner, @{owner.name}," if owner else "its owner,"
@@ -107,11 +109,9 @@ async def show_known(desk: Desk, actor: Actor, routine_id: int) -> Shown:
     return shown
 
 
-async def page(desk: Desk, actor: Actor, before: int | None, most: int, *, watchers: bool = False) -> list[Shown]:
+async def page(desk: Desk, actor: Actor, before: int | None, most: int, sort: Sort = "routine") -> list[Shown]:
     sight = await sight_of(desk, actor)
-    return await desk.database.read(
-        lambda tx: _shown(tx, desk, actor, routines.page(tx, sight, before, most, watchers=watchers))
-    )
+    return await desk.database.read(lambda tx: _shown(tx, desk, actor, routines.page(tx, sight, before, most, sort)))
 
 
 async def versions(desk: Desk, actor: Actor, reference: Reference, most: int) -> list[Version]:
@@ -156,7 +156,7 @@ def _shown(tx: Tx, desk: Desk, actor: Actor, found: list[Routine]) -> list[Shown
             Shown(
                 routine,
                 definition,
-                when_in_words(definition),
+                when_in_words(definition, whole_url=actor is None or actor.id in definition.keepers),
                 coming,
                 last_runs.get(routine.id),
                 f"{desk.public_url}/hooks/{quote(routine.first_handle)}" if definition.webhook else None,

@@ -25,7 +25,8 @@ class Inbox(NamedTuple):
     may_open: bool
     may_replay: bool
     paused: int
-    """How many came while it was paused, and have not been replayed."""
+    capped: int
+    """How many were passed over for each reason, and have not been replayed."""
     has_failed: bool
 
 
@@ -44,11 +45,13 @@ async def page(desk: Desk, actor: Actor, reference: Reference, before: int | Non
     may_replay = actor is None or (reads_source and access.may_change(actor, definition))
     found = await desk.database.read(inbox.page, routine.id, before, most + 1)
     for entry in found:
-        entry.label = entry.label if may_open else None
-    paused = len(await desk.database.read(inbox.came_while_paused, routine.id))
+        entry.label = entry.label if may_open and await _in_sight(desk, actor, entry) else None
+    paused, capped = [
+        len(await desk.database.read(inbox.passed_over, routine.id, each)) for each in ("paused", "capped")
+    ]
     has_failed = bool(await desk.database.read(readmit.failed, routine.id, 0, None, 1))
     following = found[most - 1].id if len(found) > most else None
-    return Inbox(routine, definition, found[:most], following, may_open, may_replay, paused, has_failed)
+    return Inbox(routine, definition, found[:most], following, may_open, may_replay, paused, capped, has_failed)
 
 
 async def opened(desk: Desk, actor: Actor, event_id: int, most_bytes: int) -> Opened:
@@ -56,7 +59,8 @@ async def opened(desk: Desk, actor: Actor, event_id: int, most_bytes: int) -> Op
     _, definition = await finding.find(desk, actor, entry.routine_id)
     if actor and not access.may_read_secrets(actor, definition):
         raise Refusal(f"Only the owner and the editors of “{definition.name}” can read what it received.")
-    await finding.require_source(desk, actor, definition)
+    if not await _in_sight(desk, actor, entry):
+        raise Refusal("That message is from a channel that you cannot read.")
     headers, body = await desk.database.read(inbox.beginning, entry.id, most_bytes)
     return Opened(definition, entry, headers, decoded(body, None))
 
@@ -68,33 +72,43 @@ async def replay(desk: Desk, actor: Actor, event_id: int) -> tuple[int, Definiti
         raise Refusal("A refused request is not kept, so it cannot be replayed. Have its sender send it again.")
     answers = await desk.database.write_first(_readmit, desk, actor, routine, [entry.id])
     if not answers or not answers[0].run_id:
-        raise Refusal(_full(desk) if answers else "Its body was dropped to make room, so it cannot be replayed.")
+        why = (
+            "it came by a trigger that the routine no longer has"
+            if entry.has_body
+            else "its body was dropped to make room"
+        )
+        raise Refusal(_full(desk) if answers else f"It cannot be replayed: {why}.")
     return answers[0].run_id, definition
 
 
 async def replay_all(
-    desk: Desk, actor: Actor, reference: Reference, which: Literal["failed", "paused"]
+    desk: Desk, actor: Actor, reference: Reference, which: Literal["failed", "paused", "capped"]
 ) -> tuple[int, Definition]:
     """Each is found and replayed in one transaction, so that two presses replay nothing twice. Return how many."""
     routine, definition = await _replayable(desk, actor, reference)
     until, after, total = await desk.database.read(readmit.newest_run), 0, 0
 
-    def some(tx: Tx) -> tuple[list[Admitted], int]:
+    def some(tx: Tx) -> tuple[list[Admitted], int | None]:
         routines.lock(tx, [routine.id])
-        if which == "paused":
-            return _readmit(tx, desk, actor, routine, inbox.came_while_paused(tx, routine.id, _EVENTS_A_COMMIT)), after
-        failed = readmit.failed(tx, routine.id, after, until, _EVENTS_A_COMMIT)
-        return _readmit(tx, desk, actor, routine, [event_id for _, event_id in failed]), failed[-1][
-            0
-        ] if failed else after
+        if which == "failed":
+            found = readmit.failed(tx, routine.id, after, until, _EVENTS_A_COMMIT)
+        else:
+            found = [(each, each) for each in inbox.passed_over(tx, routine.id, which, _EVENTS_A_COMMIT, after)]
+        return _readmit(tx, desk, actor, routine, [event_id for _, event_id in found]), found[-1][0] if found else None
 
     while True:
-        answers, after = await desk.database.write(some)
+        answers, reached = await desk.database.write(some)
         total += sum(answer.run_id is not None for answer in answers)
         if not all(answer.run_id for answer in answers):
             raise Refusal(f"{total:,} were replayed. {_full(desk)} Replay the rest when those have finished.")
-        if not answers:
+        if reached is None:
             return total, definition
+        after = reached
+
+
+async def _in_sight(desk: Desk, actor: Actor, entry: Received) -> bool:
+    """By the message's own channel, which may not be the one that the routine listens to now."""
+    return not (actor and entry.thread) or entry.thread[0] in await desk.directory.readable_by(actor)
 
 
 async def _entry(desk: Desk, event_id: int) -> Received:

@@ -5,9 +5,10 @@ from bot.actions.desk import Actor, Desk, NotFound, Refusal
 from bot.actions.finding import Reference
 from playbooks import access
 from playbooks.access import Person
-from store import events, outbox, outcomes, runs
+from store import events, outbox, outcomes, routines, runs
 from store.admit import Arrival, admit
 from store.definition import Definition
+from store.notices import Result
 
 
 async def run(desk: Desk, actor: Actor, reference: Reference) -> tuple[int, Definition]:
@@ -22,7 +23,7 @@ async def test(desk: Desk, person: Person, reference: Reference, asked_in: str) 
     await finding.require_source(desk, person, definition)
     arrival = Arrival(routine.id, "manual", started_by=person.id, tested_in=asked_in)
     if access.may_read_secrets(person, definition):
-        arrival.stored_event = await desk.database.read(events.latest, routine.id, definition.trigger)
+        arrival.stored_event = await desk.database.read(events.latest, routine.id, definition)
     await _admit(desk, arrival)
     return definition
 
@@ -31,20 +32,33 @@ async def cancel(desk: Desk, actor: Actor, run_id: int) -> None:
     found = await desk.database.read(runs.get, run_id)
     if found is None:
         raise NotFound(f"There is no run {run_id}.")
-    _, definition = await finding.find_to_change(desk, actor, found.routine_id, deleted=True)
+    _, definition = await finding.find(desk, actor, found.routine_id, deleted=True)
+    if actor and not access.may_change(actor, definition):
+        raise Refusal(
+            f"Only the owner and the editors of “{definition.name}”, and workspace admins, can cancel its runs."
+        )
     reason = f"Cancelled by @{actor.name}." if actor else "Cancelled through the API."
     if not await desk.database.write_first(outcomes.cancel, [run_id], actor.id if actor else None, reason):
         raise Refusal(f"Run {run_id} of “{definition.name}” had already finished.")
 
 
-async def retry_delivery(desk: Desk, actor: Actor, message_id: int) -> outbox.Message:
+async def retry_delivery(desk: Desk, actor: Actor, message_id: int) -> tuple[str, str]:
+    """If an edit has put another destination in its place, it goes there. Return the routine's name, and where."""
     message = await desk.database.read(outbox.get, message_id)
     if message is None:
         raise NotFound("That message is no longer kept.")
-    await finding.find_to_change(desk, actor, message.notice.about.id, deleted=True)
-    if not await desk.database.write_first(outbox.retry, message):
-        raise Refusal(f"That message from “{message.notice.about.name}” has been sent again already.")
-    return message
+    about, instead = message.notice.about, None
+    routine, now = await finding.find(desk, actor, about.id, deleted=True)
+    if actor and not access.may_change(actor, now):
+        raise Refusal(f"Only the owner and the editors of “{about.name}”, and workspace admins, can send it again.")
+    if isinstance(message.notice, Result) and not message.notice.approved_by and routine.sort in ("routine", "watcher"):
+        run = await desk.database.read(runs.get, message.notice.run)
+        then = await desk.database.read(routines.definition, routine.id, run.version) if run else now
+        if message.destination not in now.destinations and now.channel == then.channel:
+            instead = next((place for place in now.destinations if place not in then.destinations), None)
+    if not await desk.database.write_first(outbox.retry, message, instead):
+        raise Refusal(f"That message from “{about.name}” has been sent again already.")
+    return about.name, instead or message.destination
 
 
 async def _admit(desk: Desk, arrival: Arrival) -> int:

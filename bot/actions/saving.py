@@ -143,7 +143,7 @@ def _store(tx: Tx, vault: Vault, plan: Plan) -> int:
         raise Refusal(f"There is already a routine with the handle `{handle}`. Choose another name.", "name")
     else:
         sealed = secrets_for(vault, new, None, None, tx.now).sealed(vault)
-        routine_id = routines.create(tx, handle, new, author, sealed, watcher=plan.watcher)
+        routine_id = routines.create(tx, handle, new, author, sealed, "watcher" if plan.watcher else "routine")
     routine = routines.by_id(tx, [routine_id])[routine_id]
     if hindrance := missing_secret(vault, routine, new):
         if plan.state == "active" and not routine.active:

@@ -1,5 +1,7 @@
 """Setting and rotating a webhook's secret. That makes no version."""
 
+from dataclasses import replace
+
 from bot.actions import finding
 from bot.actions.desk import Actor, Desk, Refusal
 from bot.actions.finding import Reference, Shown
@@ -37,6 +39,8 @@ async def rotate(desk: Desk, actor: Actor, reference: Reference, given: str | No
         routine = routines.lock(tx, [shown.routine.id])[shown.routine.id]
         rotated = Secrets.opened(desk.vault, routine.secret).rotated(secret, tx.now, overlap=overlap)
         routines.set_secret(tx, routine.id, rotated.sealed(desk.vault))
+        if routine.paused_reason == NO_SECRET.format(sender.title):
+            routines.pause(tx, routine.id, "Its secret is set, so it can be resumed.")
 
     await desk.database.write_first(change)
     return await finding.show_known(desk, actor, shown.routine.id)
@@ -49,6 +53,8 @@ def secrets_for(vault: Vault, new: Definition, routine: Routine | None, old: Def
         if routine
         else Secrets(SENDERS["standard"].new_secret(), SENDERS["token"].new_secret())
     )
+    if old and old.expose and not new.expose:  # which is how a leaked link is ended
+        secrets = replace(secrets, data=SENDERS["token"].new_secret())
     if new.webhook is None:
         return secrets
     sender = SENDERS[new.webhook.sender]

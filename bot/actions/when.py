@@ -14,15 +14,15 @@ _CHECKS = {
 }
 
 
-def when_in_words(definition: Definition) -> str:
-    """A channel is written as Slack's token for it."""
+def when_in_words(definition: Definition, *, whole_url: bool) -> str:
+    """A channel is written as Slack's token for it. A URL's query may hold a key, so not everyone gets it."""
     if definition.schedule:
         return read_schedule(definition.schedule, definition.timezone).words
     if definition.webhook:
         return _webhook(definition.webhook)
     if definition.channel:
         return _channel(definition.channel)
-    return _condition(definition.condition) if definition.condition else "On demand"
+    return _condition(definition.condition, whole_url) if definition.condition else "On demand"
 
 
 def _webhook(rule: Webhook) -> str:
@@ -42,8 +42,9 @@ def _channel(rule: ChannelTrigger) -> str:
     return words + ("" if not bots else ", from bots too" if bots is True else f", from the bots {', '.join(bots)} too")
 
 
-def _condition(check: Check) -> str:
-    words = f"{'The first time that' if check.once else 'When'} {check.url} {_CHECKS[check.kind]}"
+def _condition(check: Check, whole_url: bool) -> str:
+    url = check.url if whole_url or "?" not in check.url else check.url.partition("?")[0] + "?…"
+    words = f"{'The first time that' if check.once else 'When'} {url} {_CHECKS[check.kind]}"
     words += f" “{check.phrase}”" if check.phrase else ""
     words += f" in “{check.select}”" if check.select else ""
     return f"{words}, checked every {check.every}"

@@ -29,13 +29,18 @@ async def gathered(database: Database, lease: Lease, first: Message, pace: Pace)
     if delay <= _PATIENCE or len(ids) < 2 or ids[0] != first.id:
         return [first]
     messages = await database.read(outbox.get_all, ids)
-    if delay > _PATIENCE_FOR_A_THREAD:
-        return messages
+    if delay > _PATIENCE_FOR_A_THREAD and not _is_an_answer(first):
+        # An answer means nothing away from its question, so that is never folded with others.
+        return list(takewhile(lambda each: not _is_an_answer(each), messages))
     return list(takewhile(lambda message: _thread_of(message) == _thread_of(first), messages))
+
+
+def _is_an_answer(message: Message) -> bool:
+    return bool(message.notice.about.ticket or (isinstance(message.notice, Result) and message.notice.thread_ts))
 
 
 def _thread_of(message: Message) -> object:
     result = message.notice
     return isinstance(result, Result) and (
-        result.thread_ts or (result.thread_key and (result.about.id, result.thread_key))
+        result.thread_ts or result.about.ticket or (result.thread_key and (result.about.id, result.thread_key))
     )

@@ -4,23 +4,24 @@ import logging
 from contextlib import suppress
 from functools import partial
 
+from bot.actions.tickets import card_of
 from bot.delivery import retries
 from bot.delivery.digests import gathered
 from bot.delivery.retries import Undeliverable
 from bot.delivery.slack_thread import NotYet, Pace, Posting, Under
-from bot.slack import mentions
+from bot.slack import mentions, ticket_cards
 from bot.slack.api import SlackApi, SlackError, Trouble
 from bot.slack.notices import announcement
 from bot.slack.posts import Post
 from bot.slack.requests import request
 from bot.slack.results import results_post
 from playbooks.access import Directory, DirectoryDown, is_group, is_person
-from store import approvals, outbox, threads
+from store import approvals, outbox, threads, tickets
 from store.batcher import Unavailable
 from store.database import Database
 from store.durations import HOUR
 from store.lanes import LaneLost
-from store.notices import ApprovalAsked, ApprovalMoved, Result, Tested
+from store.notices import ApprovalAsked, ApprovalMoved, CardChanged, Result, Tested
 from store.outbox import Message
 from store.transaction import Lease
 
@@ -51,7 +52,7 @@ class SlackDelivery:
             pace = Pace(self._database.clock, paced_until)
             try:
                 # Slack does not count an edit towards a channel's pace.
-                if not isinstance(message.notice, ApprovalMoved):
+                if not outbox.is_edit(message.notice):
                     await pace.wait()
                 together = await gathered(self._database, lease, message, pace) if has_more else [message]
                 await self._attempt(lease, together, pace)
@@ -65,10 +66,10 @@ class SlackDelivery:
         """More than one message is a digest of results, whose progress the first one carries."""
         first, database = messages[0], self._database
         try:
-            if is_group(first.destination) and not isinstance(first.notice, ApprovalMoved):
+            if is_group(first.destination) and not outbox.is_edit(first.notice):
                 await self._expand(lease, first)
                 return
-            if not isinstance(first.notice, ApprovalMoved):
+            if not outbox.is_edit(first.notice):
                 await self._check_person(first.destination)
             if isinstance(first.notice, Result | ApprovalAsked) and not await self._let_in(lease, messages):
                 return
@@ -81,7 +82,7 @@ class SlackDelivery:
         except DirectoryDown as outage:
             await retries.try_later(database, lease, messages, str(outage))
         except SlackError as error:
-            if error.retry_after is not None and not isinstance(first.notice, ApprovalMoved):
+            if error.retry_after is not None and not outbox.is_edit(first.notice):
                 await database.write(outbox.set_pace, lease, pace.hold_for(error.retry_after))
             if error.trouble in (Trouble.REFUSED, Trouble.LAYOUT):
                 await retries.give_up(database, lease, messages, await self._advice(first.destination, error.code))
@@ -101,10 +102,12 @@ class SlackDelivery:
                 await self._refresh(notice, posting)
             case ApprovalAsked():
                 await self._ask(messages[0], notice, posting)
+            case CardChanged():
+                await self._draw_card(messages[0], notice, posting)
             case _:
                 post = await announcement(self._directory, notice)
                 if not (isinstance(notice, Tested) and await self._whispered(notice, post, posting)):
-                    await posting.send(post)
+                    await posting.send(post, await self._under_its_card(messages[0]))
 
     async def _send_results(self, messages: list[Message], posting: Posting) -> None:
         results, first = [each.notice for each in messages if isinstance(each.notice, Result)], messages[0]
@@ -112,7 +115,7 @@ class SlackDelivery:
             threads.key_for(each.about.id, first.destination, each.thread_key) for each in results if each.thread_key
         }
         known = await self._database.read(threads.find, keys) if keys else {}
-        under = None
+        under = await self._under_its_card(first)
         if len({(each.thread_ts, each.thread_key and (each.about.id, each.thread_key)) for each in results}) == 1:
             if results[0].thread_ts:
                 under = Under(first.destination, results[0].thread_ts)
@@ -122,6 +125,28 @@ class SlackDelivery:
         channel, ts = await posting.send(await results_post(self._directory, results, live), under)
         if keys:
             await self._database.write(threads.bind, keys if under else keys - known.keys(), channel, ts)
+
+    async def _under_its_card(self, message: Message) -> Under | None:
+        ticket_id = message.notice.about.ticket
+        ticket = await self._database.read(tickets.get, ticket_id) if ticket_id else None
+        if ticket and ticket.card_channel and ticket.card_ts and message.destination == ticket.project:
+            return Under(ticket.card_channel, ticket.card_ts)
+        return None
+
+    async def _draw_card(self, message: Message, notice: CardChanged, posting: Posting) -> None:
+        """From how the ticket stands now, so that many changes at once cost one edit."""
+        card = await self._database.read(card_of, notice.about.ticket or 0)
+        if card is None or card.ticket.drawn >= card.ticket.revision:
+            return
+        ticket, post, begun = card.ticket, await ticket_cards.card(self._directory, card), bool(message.progress)
+        channel, ts = ticket.card_channel, ticket.card_ts
+        if not (channel and ts) and not notice.first:
+            return  # its first message is still to come
+        if not (channel and ts and await posting.edit(channel, ts, post)):
+            channel, ts = await posting.send(post)
+            if begun:  # an earlier try may have posted it as it was
+                await posting.edit(channel, ts, post)
+        await self._database.write(tickets.note_card, ticket.id, ticket.revision, channel, ts)
 
     async def _ask(self, message: Message, notice: ApprovalAsked, posting: Posting) -> None:
         approval, begun = await self._database.read(approvals.get, notice.approval), bool(message.progress)

@@ -127,11 +127,13 @@ class Posting:
         earlier = _Progress(**posted.progress or {})
         if earlier.ts is None:
             return True  # it has not been posted, and will show how things stand when it is
+        return await self.edit(earlier.channel or "", earlier.ts, post, earlier.style)
+
+    async def edit(self, channel: str, ts: str, post: Post, first_style: int = Style.MARKDOWN) -> bool:
         pieces, _ = await _pieces(post, _MOST_PARTS)
-        for style in list(Style)[earlier.style :]:
+        for style in list(Style)[first_style:]:
             try:
-                part = post.part(pieces, 0, style, _marker(posted, 0))
-                await self._slack.send("chat.update", channel=earlier.channel, ts=earlier.ts, **part)
+                await self._slack.send("chat.update", channel=channel, ts=ts, **post.part(pieces, 0, style, "label"))
                 return True
             except SlackError as error:
                 if error.code in _UNEDITABLE:
@@ -196,7 +198,7 @@ class Posting:
                     style = Style(style + 1)
                 else:
                     raise
-        progress.channel, progress.ts = progress.channel or posted["channel"], progress.ts or posted["ts"]
+        progress.channel, progress.ts = posted["channel"], progress.ts or posted["ts"]
         progress.parts, progress.intent_at = progress.parts + 1, None
 
     async def _upload(self, text: str) -> None:

@@ -49,6 +49,7 @@ class SlackApp:
         self._bolt.command(_ANY)(_listener(router.command))
         self._bolt.action(_ANY)(_listener(router.action))
         self._bolt.view(_ANY)(_listener(router.submission))
+        self._bolt.shortcut(_ANY)(_listener(self._shortcut))
         self._bolt.event(_ANY)(_listener(self._event))
 
     async def connect(self, app_token: str | None) -> None:
@@ -72,9 +73,22 @@ class SlackApp:
     async def _event(self, body: Json) -> Json:
         """It is acknowledged once it is stored. If this raises, Slack sends it again."""
         event = body["event"]
-        if event["type"] == "message" and (heard := await self._hearing.heard(event["channel"], event)):
+        if event["type"] == "app_home_opened" and event.get("tab") == "home":
+            return await self._router.home_opened(event["user"])
+        if event["type"] not in ("message", "app_mention") or not (
+            heard := await self._hearing.heard(event["channel"], event)
+        ):
+            return {}
+        # A mention in a channel comes as both kinds of event. Each kind has one job.
+        is_direct = event.get("channel_type") == "im"
+        if event["type"] == "message" and not is_direct:
             await self._channels.hear(heard)
+        elif not heard.bot and "edited" not in event:
+            await self._router.spoken_to(event, await self._hearing.addressed(event.get("text") or "", is_direct))
         return {}
+
+    async def _shortcut(self, body: Json) -> Json:
+        return await self._router.shortcut(body, await self._hearing.read(body["channel"]["id"], body["message"]))
 
     async def handle_http(self, request: web.Request) -> web.Response:
         try:

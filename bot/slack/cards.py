@@ -21,13 +21,9 @@ _PAYLOAD_FIELD = re.compile(r"\bpayload((?:\.\w+){1,6})(?![\w(])")
 
 def card(routine: Shown) -> Screen:
     definition, stored = routine.definition, routine.routine
-    state, summary = _state(routine), with_names(definition.summary).replace("**", "*")
-    if not stored.active:
-        state += "\n" + shown(routine.paused_reason or "It is new, so nothing starts it until you resume it.", 1500)
-    does = "" if stored.watcher else f"\n*DO*  {shown(summary, 600)}"
     blocks = [
-        section(f"{bold(definition.name)}   {state}"),
-        section(f"*WHEN*  {_when(routine, 2000).removeprefix('When ')}{does}"),
+        section(headline(routine, 1500)),
+        section(when_and_do(routine, 1400)),
         *([section(_last_check(routine.standing))] if routine.standing and routine.standing.checked_at else ()),
         facts(_facts(routine)),
         *_secrets(routine),
@@ -44,15 +40,28 @@ def card(routine: Shown) -> Screen:
 
 def listing(title: str, found: list[Shown], most: int, more_action: str) -> Screen:
     """`found` has one more than `most` if there is another page."""
-    rows = [
-        section(
-            f"{_named(routine)}   {_state(routine)}\n{_when(routine, 200)}  ·  {_last_run(routine)}",
-            button("Show", "show", routine.routine.id),
-        )
-        for routine in found[:most]
-    ]
+    rows = [row(routine) for routine in found[:most]]
     more = button("More", more_action, found[most - 1].routine.id) if found[most:] else None
     return Screen(title, [section(f"*{title}*"), *rows, *actions([more], IN_PLACE)])
+
+
+def row(routine: Shown) -> Json:
+    text = f"{_named(routine)}   {_state(routine)}\n{_when(routine, 200)}  ·  {last_run(routine)}"
+    return section(text, button("Show", "show", routine.routine.id))
+
+
+def headline(routine: Shown, most: int) -> str:
+    """Its name, its state, and why it is paused."""
+    why = routine.paused_reason or "It is new, so nothing starts it until you resume it."
+    return f"{bold(routine.definition.name)}   {_state(routine)}" + (
+        "" if routine.routine.active else f"\n{shown(why, most)}"
+    )
+
+
+def when_and_do(routine: Shown, most: int) -> str:
+    summary = with_names(routine.definition.summary).replace("**", "*")
+    does = "" if routine.routine.watcher else f"\n*DO*  {shown(summary, most)}"
+    return f"*WHEN*  {_when(routine, most).removeprefix('When ')}{does}"
 
 
 def _when(routine: Shown, most: int) -> str:
@@ -79,7 +88,7 @@ def _state(routine: Shown) -> str:
     return ":large_green_circle: active" if routine.routine.active else ":double_vertical_bar: paused"
 
 
-def _last_run(routine: Shown) -> str:
+def last_run(routine: Shown) -> str:
     run = routine.last_run
     return (
         f"{wording.status(run.status)}, {moment(run.created_at)}"
@@ -101,9 +110,10 @@ def _facts(routine: Shown) -> list[tuple[str, str | None]]:
         ),
         ("May reach", wording.hosts(hosts_of(definition)) if definition.kind != "template" else None),
         ("Failures go to", mentions(definition.notify)),
+        ("Tickets", {"each-run": "One for each run", "reused": "One, reused"}.get(definition.ticket)),
         ("Shares threads by", definition.thread_key and shown(definition.thread_key, 500)),
         ("Expects a good run every", definition.expect),
-        ("Last alert" if routine.routine.watcher else "Last run", _last_run(routine)),
+        ("Last alert" if routine.routine.watcher else "Last run", last_run(routine)),
     ]
 
 

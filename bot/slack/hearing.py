@@ -1,12 +1,13 @@
 """Channel messages as the triggers want them, whether Slack sends them or they are read from a history."""
 
+import re
 import time
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from bot.slack.api import Json, SlackApi, SlackError, Trouble
-from bot.slack.typed import decoded
+from bot.slack.typed import decoded, without_labels
 from playbooks.access import DirectoryDown
 from store.durations import DAY
 from store.prose import well_formed
@@ -32,6 +33,15 @@ class Hearing:
             or (bot_id and bot_id == own.get("bot_id"))
         ):
             return None
+        return await self.read(channel, message)
+
+    async def addressed(self, text: str, is_direct: bool) -> str:
+        """What follows the mention of the bot. In a direct message, one that opens it is optional."""
+        mention = re.search(rf"<@{(await self._slack.identity())['user_id']}(?:\|[^>]*)?>", text)
+        return text[mention.end() :] if mention and not (is_direct and text[: mention.start()].strip()) else text
+
+    async def read(self, channel: str, message: Json) -> Heard:
+        own, user, bot_id = await self._slack.identity(), message.get("user"), message.get("bot_id")
         ts, thread_ts = message["ts"], message.get("thread_ts")
         thread_ts = None if thread_ts == ts else thread_ts
         link = f"{own['url'].rstrip('/')}/archives/{channel}/p{ts.replace('.', '')}"
@@ -41,7 +51,7 @@ class Hearing:
             channel,
             ts,
             thread_ts,
-            well_formed(text_of(message)[:_LONGEST_TEXT]),
+            well_formed(without_labels(text_of(message)[:_LONGEST_TEXT])),
             f"{link}?thread_ts={thread_ts}" if thread_ts else link,
             user,
             ids if is_bot else (),
@@ -74,8 +84,9 @@ class Hearing:
 def text_of(message: Json) -> str:
     """With what alert tools put in blocks and attachments, and each line once."""
     text = decoded(message.get("text") or "")
-    # A person's blocks only repeat their text.
-    blocks = [block for block in message.get("blocks") or () if not (text and block.get("type") == "rich_text")]
+    # A person's blocks only repeat their text, but a bot's may say much more.
+    repeats = text and not message.get("bot_id")
+    blocks = [block for block in message.get("blocks") or () if not (repeats and block.get("type") == "rich_text")]
     parts = [text, *_in_blocks(blocks)]
     for attachment in message.get("attachments") or ():
         if not any(attachment.get(key) for key in ("from_url", "original_url", "is_app_unfurl")) or attachment.get(

@@ -16,6 +16,7 @@ _CAUSES = {
     "webhook": "from a webhook",
     "channel": "from a message",
     "condition": "from a check",
+    "followup": "at its time",
 }
 _MOST_STEPS = 15
 _RESULT_PIECES, _PIECE_CHARACTERS = 4, 2000
@@ -24,7 +25,12 @@ _RESULT_PIECES, _PIECE_CHARACTERS = 4, 2000
 def history(entries: list[Entry], of: int | None, following: int | None, title: str) -> Screen:
     if not entries:
         return note(f"{title}: there are no runs yet.")
-    blocks = [section(title)]
+    older = button("Older", "older", f"{of or ''}:{following}") if following else None
+    return Screen(title, [section(title), *rows(entries), *actions([older], IN_PLACE)])
+
+
+def rows(entries: list[Entry]) -> list[Json]:
+    blocks = []
     for entry in entries:
         run = entry.run
         lines = [_headline(entry), "  ·  ".join([moment(run.created_at), _cause(run), *_undelivered(entry)])]
@@ -32,8 +38,7 @@ def history(entries: list[Entry], of: int | None, following: int | None, title: 
             lines.append(shown(run.reason, 200))
         blocks.append(section("\n".join(lines), button("Details", "details", run.id)))
         blocks += actions([button("Cancel", "cancel", run.id) if entry.may_cancel else None])
-    older = button("Older", "older", f"{of or ''}:{following}") if following else None
-    return Screen(title, blocks + actions([older], IN_PLACE))
+    return blocks
 
 
 def details(entry: Entry) -> Screen:
@@ -44,6 +49,7 @@ def details(entry: Entry) -> Screen:
         facts(
             [
                 ("Started", f"{moment(run.created_at)}, {_cause(run)}"),
+                ("Ticket", f"T-{run.ticket_id}" if run.ticket_id else None),
                 ("Due", moment(run.due_at) if run.due_at else None),
                 ("Finished", moment(run.finished_at) if run.finished_at else None),
                 ("Model", f"{shown(run.model)}, {counted(run.tokens, 'token')}" if run.model else None),
@@ -73,6 +79,8 @@ def _cause(run: Run) -> str:
     if run.trigger in ("manual", "replay"):
         verb = "run" if run.trigger == "manual" else "replayed"
         return f"{verb} by {mention(run.started_by)}" if run.started_by else f"{verb} through the API"
+    if run.trigger == "ticket":
+        return f"started by {mention(run.started_by)}" if run.started_by else "its worker"
     return _CAUSES[run.trigger]
 
 

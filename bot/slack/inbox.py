@@ -43,6 +43,7 @@ async def page(visit: Visit, reference: Reference, before: int | None = None) ->
         blocks += actions([button("Replay", "replay", entry.id) if found.may_replay and entry.has_body else None])
     in_bulk = [
         replay_paused_button(routine_id, found.paused) if found.paused else None,
+        button(f"Replay the {found.capped:,} capped", "replay_capped", routine_id) if found.capped else None,
         button("Replay all that failed", "replay_failed", routine_id) if found.has_failed else None,
     ]
     older = button("Older", "older_events", f"{routine_id}:{found.following}") if found.following else None
@@ -86,7 +87,7 @@ async def replay(visit: Visit, event_id: int) -> Screen:
     return note(text, button("Details", "details", run_id))
 
 
-async def replay_all(visit: Visit, routine_id: int, which: Literal["failed", "paused"]) -> Screen:
+async def replay_all(visit: Visit, routine_id: int, which: Literal["failed", "paused", "capped"]) -> Screen:
     count, definition = await inbox.replay_all(visit.desk, visit.person, routine_id, which)
     if not count:
         return note(f"{bold(definition.name)} has none of those left to replay.")

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 _SCOPES = (
-    *("commands", "chat:write", "files:write", "im:write"),
+    *("commands", "app_mentions:read", "chat:write", "files:write", "im:write"),
     # To know who may do what.
     *("users:read", "usergroups:read", "channels:read", "groups:read", "mpim:read"),
     # To hear messages, and to find out whether a post arrived when Slack did not say.
@@ -19,7 +19,14 @@ _COMMANDS = {
         "new | list | history | show, edit, run, test, pause, resume, inbox NAME",
     ),
     "watch": ("Be told when a page says something", 'URL [contains "…"] [every 5m] [to #channel] | list'),
+    "followup": ("Come back to something later", "tomorrow 9am: check the deploy | list | cancel ID"),
+    "ticket": ("Tickets and their board", "new TITLE | board | show, start, move, assign TICKET"),
 }
+_SHORTCUTS = {
+    "follow_up": ("Follow up", "Be reminded in this thread"),
+    "make_ticket": ("Make a ticket", "From this message"),
+}
+_EVENTS = ["app_home_opened", "app_mention", "message.channels", "message.groups", "message.im"]
 
 
 def app_manifest(prefix: str, public_url: str | None) -> dict[str, Any]:
@@ -40,18 +47,22 @@ def app_manifest(prefix: str, public_url: str | None) -> dict[str, Any]:
         "features": {
             "bot_user": {"display_name": "watchbill", "always_online": True},
             "app_home": {
-                "home_tab_enabled": False,
+                "home_tab_enabled": True,
                 "messages_tab_enabled": True,
                 "messages_tab_read_only_enabled": False,
             },
             "slash_commands": commands,
+            "shortcuts": [
+                {"type": "message", "callback_id": key, "name": name, "description": description}
+                for key, (name, description) in _SHORTCUTS.items()
+            ],
         },
         "oauth_config": {"scopes": {"bot": list(_SCOPES)}},
         "settings": {
             "socket_mode_enabled": not events_url,
             "token_rotation_enabled": False,
             "interactivity": {"is_enabled": True, **requests},
-            "event_subscriptions": {"bot_events": ["message.channels", "message.groups"], **requests},
+            "event_subscriptions": {"bot_events": _EVENTS, **requests},
         },
     }
 

@@ -77,9 +77,11 @@ def _advisory(notice: notices.Advisory) -> Post:
         "late_baseline": (f"{name} had its first good check, which is its baseline and no alert. {detail}", "show"),
         "failing": (f":warning: {name} has failed three checks in a row, so it would miss a change. {detail}", "show"),
         "recovered": (f":white_check_mark: {name} has recovered, and its checks work again. {detail}", "show"),
+        "assigned": (f":raising_hand: {name} was assigned to you {detail}.", "ticket"),
         "deleted": (f":wastebasket: {name} was deleted {detail}.", "restore"),
     }[notice.topic]
-    return _brief(about, text, button("Undo" if offer == "restore" else offer.capitalize(), offer, about.id))
+    label = {"restore": "Undo", "ticket": "Show"}.get(offer) or offer.capitalize()
+    return _brief(about, text, button(label, offer, about.ticket if offer == "ticket" else about.id))
 
 
 async def _tested(directory: Directory, test: notices.Tested) -> Post:

@@ -98,7 +98,7 @@ def _read_event(fields: dict[str, Any], options: Options, what: str, rest: str) 
             form = '`on message in #channel [matching "…"] [from bots] [if FILTER]`'
             raise Refusal(f"I don't understand “{options.code(rest)[:200]}”. It is written {form}.")
         fields["channel"] = {"in": options.place(found["in"])}
-        fields["channel"] |= {"matches": options.value(found["matches"])} if found["matches"] else {}
+        fields["channel"] |= {"matches": options.value(found["matches"], tokens=True)} if found["matches"] else {}
         fields["channel"] |= {"bots": True} if found["early"] or found["late"] else {}
         fields["channel"] |= {"filter": options.code(found["filter"]).strip("`")} if found["filter"] else {}
         return True

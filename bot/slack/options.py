@@ -10,6 +10,7 @@ QUOTATION = "|".join(
     (
         r'"(?:[^"\\\n]|\\.){0,2000}"',
         r'[“„«”][^“”»\n]{0,2000}[”“»"]',
+        r"(?<!\S)`[^`\n]{1,2000}`",
         r"(?<!\w)['‘](?:[^'’\n]|(?<=\w)['’](?=\w)){0,2000}['’](?!\w)",
     )
 )
@@ -28,6 +29,10 @@ _PART = re.compile(
     )(?:,?[ ]|\.?$)""",
     re.IGNORECASE | re.VERBOSE,
 )
+_STRAY = re.compile(
+    r" (?:every|once|hourly|daily|changes|contains|lacks|match(?:es|ing)|means|in|if|from|on|at|when)(?= |$)",
+    re.IGNORECASE,
+)
 _LONGEST = 8000
 
 
@@ -39,13 +44,14 @@ class Options:
             raise Refusal(f"The options are past the limit of {_LONGEST:,} characters.")
         self._quoted: list[str] = []
         self._shorthand = {"me": me, "here": here, "thread": "thread"}
-        masked = _QUOTATION.sub(self._mask, decoded(as_sent).replace("\x00", ""))
+        masked = _QUOTATION.sub(self._mask, decoded(as_sent, link_targets=True).replace("\x00", ""))
         self.text = " ".join(straightened(without_labels(masked)).split())
 
-    def value(self, word: str) -> str:
-        """A quotation's content, or else the word."""
+    def value(self, word: str, *, tokens: bool = False) -> str:
+        """A quotation's content, or else the word. A mention in it becomes a name, or with `tokens` its ID."""
         found = _MASK.fullmatch(word)
-        return with_names(self._quoted[int(found[1])])[1:-1].replace('\\"', '"') if found else self.code(word)
+        shown = without_labels if tokens else with_names
+        return shown(self._quoted[int(found[1])])[1:-1].replace('\\"', '"') if found else self.code(word)
 
     def place(self, word: str) -> str:
         return self._shorthand.get(word.lower()) or self.value(word)
@@ -63,6 +69,8 @@ class Options:
         """Move its `to` and `approved by` into `fields`, and return what came before them."""
         before, *clauses = _CLAUSE.split(text)
         for keyword, rest in zip(clauses[::2], clauses[1::2], strict=True):
+            if stray := _STRAY.search(rest):  # such as `to #ops every 10m`
+                before, rest = before + rest[stray.start() :], rest[: stray.start()]
             words = filter(None, _BETWEEN.split(rest.rstrip(".")))
             references = list(map(self.place, words))
             if not references:
@@ -81,7 +89,7 @@ class Options:
     def take_check(self, text: str, check: dict[str, Any]) -> None:
         """`URL [CHECK] [in "SELECTOR"] [every 5m] [once]`, with the parts after the URL in any order."""
         url, _, rest = text.partition(" ")
-        check["url"] = self.value(url).strip("`")
+        check["url"] = self.value(url.rstrip(",;"))
         while rest:
             part = _PART.match(rest)
             if part is None:
@@ -90,7 +98,7 @@ class Options:
             value: str | bool
             if part["key"]:
                 key, value = part["key"].lower().replace(" ", "_"), self.value(part["value"])
-                key = "select" if key == "in" else key
+                key, value = ("select", straightened(value)) if key == "in" else (key, value)
             elif part["flag"]:
                 key, value = part["flag"].lower(), True
             else:

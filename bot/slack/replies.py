@@ -33,7 +33,7 @@ async def routine_list(visit: Visit, before: int | None = None) -> Screen:
 
 
 async def watcher_list(visit: Visit, before: int | None = None) -> Screen:
-    found = await finding.page(visit.desk, visit.person, before, _ROUTINES_A_PAGE + 1, watchers=True)
+    found = await finding.page(visit.desk, visit.person, before, _ROUTINES_A_PAGE + 1, "watcher")
     empty = f"There are no watchers that you can see. `{visit.watch} URL` makes one."
     return cards.listing("Watchers", found, _ROUTINES_A_PAGE, "watchers") if found else note(empty)
 
@@ -105,8 +105,8 @@ async def cancel(visit: Visit, run_id: int) -> Screen:
 
 
 async def retry(visit: Visit, message_id: int) -> Screen:
-    message = await running.retry_delivery(visit.desk, visit.person, message_id)
-    return note(f"Sending what failed from {bold(message.notice.about.name)} to {mention(message.destination)} again.")
+    name, destination = await running.retry_delivery(visit.desk, visit.person, message_id)
+    return note(f"Sending what failed from {bold(name)} to {mention(destination)} again.")
 
 
 async def rollback(visit: Visit, reference: Reference, version: int | None) -> Screen:

@@ -9,37 +9,39 @@ from playbooks.access import Directory
 from store.approvals import Approval
 from store.notices import About
 from store.prose import Prose
-from store.subjects import Action, HeldResult, Question, Write
+from store.subjects import Action, HeldResult, Question, Subject, Write
 
 
 async def request(directory: Directory, about: About, approval: Approval, *, reminder: bool) -> Post:
-    subject, name = approval.subject, bold(about.name)
-    body: Prose | None
-    match subject:
-        case HeldResult():
-            places = listed([await authored.name_of(directory, place) for place in subject.destinations])
-            edited = f", as edited by {mention(subject.edited_by)}" if subject.edited_by else ""
-            asks, body = (
-                f"{name} asks to send this to {places}{edited}",
-                with_notes(subject.prose, warned(subject.warnings)),
-            )
-        case Action():
-            asks, body = f"{name} asks to do this", Prose(subject.text)
-        case Write():
-            asks, body = f"{name} asks to make this request", Prose(subject.text)
-        case Question():
-            asks, body = f"{name} has a question", Prose(subject.text)
+    subject = approval.subject
+    body = (
+        with_notes(subject.prose, warned(subject.warnings)) if isinstance(subject, HeldResult) else Prose(subject.text)
+    )
     pending = approval.state == "pending"
     opening = (":bell: Reminder: " if reminder else ":raising_hand: ") if pending else ""
     return Post(
         text=shown(f"{about.name} ", 200)
         + (f"needs {mentions(_undecided(approval))}" if pending else f"no longer waits: {approval.state}"),
         label=f"{shown(about.name)}  ·  run {approval.run_id}",
-        head=[section(f"{opening}{asks}:")],
+        head=[section(f"{opening}{await asks(directory, bold(about.name), subject)}:")],
         body=body,
         mentions=await authored.quiet(directory, body),
-        foot=[section(standing(approval)), *actions(_buttons(approval) if pending else ())],
+        foot=[section(standing(approval)), *actions(buttons(approval) if pending else ())],
     )
+
+
+async def asks(directory: Directory, name: str, subject: Subject) -> str:
+    match subject:
+        case HeldResult():
+            places = listed([await authored.name_of(directory, place) for place in subject.destinations])
+            edited = f", as edited by {mention(subject.edited_by)}" if subject.edited_by else ""
+            return f"{name} asks to send this to {places}{edited}"
+        case Action():
+            return f"{name} asks to do this"
+        case Write():
+            return f"{name} asks to make this request"
+        case Question():
+            return f"{name} has a question"
 
 
 def standing(approval: Approval) -> str:
@@ -71,7 +73,7 @@ def _undecided(approval: Approval) -> list[str]:
     return [approver for approver in approval.approvers if approver not in approval.votes]
 
 
-def _buttons(approval: Approval) -> list[Json | None]:
+def buttons(approval: Approval) -> list[Json | None]:
     subject = approval.subject
     if isinstance(subject, Question):
         choices = enumerate(subject.choices)

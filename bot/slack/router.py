@@ -3,28 +3,37 @@
 import asyncio
 import json
 import logging
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from bot.actions import saving
 from bot.actions.desk import Desk, Refusal
 from bot.actions.saving import Plan
-from bot.slack import buttons, cards, commands, watch_command
+from bot.slack import buttons, cards, home, spoken
 from bot.slack.api import Json, SlackApi, SlackError
 from bot.slack.blocks import IN_PLACE, Screen, note, shown
 from bot.slack.directory import SlackDirectory
-from bot.slack.form import decision, routine, secret
+from bot.slack.form import decision, followup, routine, secret, ticket
 from bot.slack.form.inputs import errors
 from bot.slack.mistakes import mistake
-from bot.slack.visit import Visit, in_time
+from bot.slack.visit import FormOffered, Visit, in_time
 from playbooks.access import DirectoryDown, Person
+from store import answered
 from store.batcher import Unavailable
+from triggers.channels import Heard
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 _DECISIONS = {decision.ANSWER: decision.submit_answer, decision.REWORDING: decision.submit_rewording}
+_FORMS: dict[str, Callable[[Visit, Json], Awaitable[Screen | None]]] = {
+    secret.SECRET: secret.submit_secret,
+    followup.FOLLOWUP: followup.submit,
+    ticket.TICKET: ticket.submit,
+    ticket.SETTINGS: ticket.submit_settings,
+}
 _ACK_SECONDS = 2.4  # of Slack's three
 _CHECK_SECONDS = 2.2  # for a form, whose commit needs the rest
 _CLOSING_SECONDS = 5
@@ -36,6 +45,7 @@ class Router:
         self._desk, self._slack, self._directory, self._prefix = desk, slack, directory, prefix
         self._tasks: set[asyncio.Task[Any]] = set()
         self._to_redraw: dict[str, Json] = {}
+        self._being_answered: set[str] = set()
 
     async def close(self) -> None:
         if self._tasks:
@@ -57,37 +67,103 @@ class Router:
 
     async def action(self, body: Json) -> Json:
         """Slack never sends a click again, so it is acknowledged only once it is stored, unless time runs out."""
-        work = self._redraw(body) if "view" in body else self._answer_click(body)
-        await asyncio.wait([self._start(work)], timeout=_ACK_SECONDS)
-        return {}
+        view = body.get("view")
+        answer = (
+            self._answer_click if view is None else self._answer_at_home if view["type"] == "home" else self._redraw
+        )
+        return await self._within_the_deadline(answer(body))
 
     async def submission(self, body: Json) -> Json:
         """A form that is refused stays open, with all that was typed."""
         try:
             return await asyncio.shield(self._start(self._submit(body)))
         except Exception as error:
-            return errors(body["view"], _cause(error))
+            return errors(body["view"], _cause(error), error.field if isinstance(error, Refusal) else None)
+
+    async def shortcut(self, body: Json, message: Heard) -> Json:
+        async def answer() -> None:
+            try:
+                visit = await self._visit(body["user"]["id"], body["channel"]["id"], body["trigger_id"])
+                await spoken.shortcut(visit, body["callback_id"], message)
+            except Exception as error:
+                await self._respond(body, _warning(error))
+
+        return await self._within_the_deadline(answer())
+
+    async def home_opened(self, user_id: str) -> Json:
+        async def draw() -> None:
+            await home.publish(await self._visit(user_id, user_id, None))
+
+        return await self._within_the_deadline(_logged(draw()))
+
+    async def spoken_to(self, event: Json, text: str) -> None:
+        """Slack may send one message several times. It is marked only once it is done, so that a crash loses none."""
+        key = f"{event['channel']}:{event['ts']}"
+        if key not in self._being_answered:
+            self._being_answered.add(key)
+            await self._within_the_deadline(self._answer_message(key, event, text))
+
+    async def _within_the_deadline(self, work: Coroutine[Any, Any, None]) -> Json:
+        """What fails in time is raised, so that Slack sends an event again."""
+        done, _ = await asyncio.wait([self._start(work)], timeout=_ACK_SECONDS)
+        for task in done:
+            task.result()
+        return {}
 
     async def _answer_command(self, body: Json) -> Screen | None:
         text = body.get("text") or ""
         try:
             visit = await self._visit(body["user_id"], body["channel_id"], body["trigger_id"])
-            return await (watch_command.command if body["command"].endswith("watch") else commands.command)(visit, text)
+            command = next(each for name, each in spoken.COMMANDS.items() if body["command"].endswith(name))
+            return await command(visit, text)
         except Exception as error:
             return mistake(_cause(error), body["command"], text)
 
+    async def _answer_message(self, key: str, event: Json, text: str) -> None:
+        try:
+            if await self._desk.database.read(answered.is_marked, key):
+                return
+            visit = replace(await self._visit(event["user"], event["channel"], None), thread_ts=event.get("thread_ts"))
+            try:
+                screen = await spoken.answer(visit, text)
+            except FormOffered as offer:
+                screen = offer.screen
+            except Exception as error:
+                screen = mistake(_cause(error), "@watchbill", text)
+            await self._desk.database.write_first(answered.mark, key)
+            if screen:
+                await _logged(visit.whisper(screen))
+        finally:
+            self._being_answered.discard(key)
+
     async def _answer_click(self, body: Json) -> None:
-        pressed = body["actions"][0]
+        pressed, channel = body["actions"][0], body["channel"]["id"]
         action = pressed["action_id"].partition(":")[0]
         # Only a private message is ever replaced, since a card can hold a secret.
-        in_place = pressed.get("block_id") == IN_PLACE and body.get("container", {}).get("is_ephemeral", False)
+        private = body.get("container", {}).get("is_ephemeral", False) or channel[0] == "D"
+        in_place = pressed.get("block_id") == IN_PLACE and private and action not in buttons.BESIDE_THE_CARD
         try:
-            who, channel = body["user"]["id"], body["channel"]["id"]
-            visit = await self._visit(who, channel, body["trigger_id"], fresh=action in buttons.DECIDING)
-            screen = await buttons.press(visit, action, pressed.get("value", ""))
+            visit = await self._visit(body["user"]["id"], channel, body["trigger_id"], action in buttons.DECIDING)
+            screen = await buttons.press(visit, action, buttons.value_of(pressed))
         except Exception as error:
-            screen, in_place = note(f":warning: {shown(_cause(error))}"), False
-        await self._respond(body, screen, in_place and action not in buttons.BESIDE_THE_CARD)
+            screen, in_place = _warning(error), False
+        await self._respond(body, screen, in_place)
+
+    async def _answer_at_home(self, body: Json) -> None:
+        pressed, who, place = body["actions"][0], body["user"]["id"], body["view"].get("private_metadata") or ""
+        action, value = pressed["action_id"].partition(":")[0], buttons.value_of(pressed)
+        visit = await self._visit(who, who, body["trigger_id"], action in buttons.DECIDING)
+        banner = detail = None
+        try:
+            if action == "home":
+                place = value
+            elif screen := await buttons.press(visit, action, value):
+                banner, detail = (screen.text, None) if action in buttons.STAY_AT_HOME else (None, screen)
+            elif action not in buttons.DECIDING:
+                return  # it opened a form
+        except Exception as error:
+            banner = _warning(error).text
+        await _logged(home.publish(visit, place, banner=banner, detail=detail))
 
     async def _redraw(self, body: Json) -> None:
         """One at a time for each form, and only the latest, so that the read-back ends on what was typed last."""
@@ -121,18 +197,18 @@ class Router:
             visit = await self._visit(
                 who, who if decide else _channel_of(view), body["trigger_id"], bool(decide), deadline
             )
-        if decide:
-            await decide(visit, view)
-        elif view["callback_id"] == secret.SECRET:
-            self._start(_logged(visit.whisper(await secret.submit_secret(visit, view))))
+        after: Coroutine[Any, Any, None]
+        if view["callback_id"] != routine.ROUTINE:
+            after = _then(visit, await (decide or _FORMS[view["callback_id"]])(visit, view))
         elif isinstance(outcome := await routine.submit(visit, view), dict):
             return outcome
         else:
-            self._start(_logged(_show_saved(visit, *outcome)))
+            after = _show_saved(visit, *outcome)
+        self._start(_logged(after))
         return {}
 
     async def _visit(
-        self, user_id: str, channel: str, trigger_id: str, fresh: bool = False, deadline: float = 0
+        self, user_id: str, channel: str, trigger_id: str | None, fresh: bool = False, deadline: float = 0
     ) -> Visit:
         # Slack tells nothing of someone from another organisation who shares no channel with the bot.
         person = await self._directory.person(user_id, fresh=fresh) or Person(user_id, user_id, outsider=True)
@@ -155,7 +231,19 @@ def _channel_of(view: Json) -> str:
 
 
 async def _show_saved(visit: Visit, plan: Plan, routine_id: int) -> None:
-    await visit.whisper(cards.card(await saving.outcome(visit.desk, plan, routine_id)))
+    await _then(visit, cards.card(await saving.outcome(visit.desk, plan, routine_id)))
+
+
+async def _then(visit: Visit, screen: Screen | None) -> None:
+    """After a form. One that was opened from the home tab answers there."""
+    if visit.channel == visit.person.id:
+        await home.publish(visit, detail=screen)
+    elif screen:
+        await visit.whisper(screen)
+
+
+def _warning(error: Exception) -> Screen:
+    return note(f":warning: {shown(_cause(error))}")
 
 
 async def _logged(sending: Coroutine[Any, Any, None]) -> None:
@@ -163,6 +251,8 @@ async def _logged(sending: Coroutine[Any, Any, None]) -> None:
         await sending
     except SlackError as error:
         log.error("Slack did not take a reply: %s", error.code)
+    except DirectoryDown as outage:
+        log.error("a reply was not made: %s", outage)
 
 
 def _cause(error: Exception) -> str:

@@ -11,8 +11,8 @@ _CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
 _STRAIGHT = str.maketrans("“”„«»‘’\u00a0\u202f", '"""""\'\'  ', "\u200b\ufeff")
 
 
-def decoded(text: str) -> str:
-    """Links go back to how they were typed. Mentions stay tokens."""
+def decoded(text: str, *, link_targets: bool = False) -> str:
+    """Links go back to how they were typed; one with a label of its own, to Markdown or its target. Mentions stay."""
 
     def decode(found: re.Match[str]) -> str:
         if found[3]:
@@ -23,7 +23,7 @@ def decoded(text: str) -> str:
         # Slack links anything that looks like an address, such as payload.name, and keeps it as the label.
         if not label or label in (target, target.partition(":")[2].removeprefix("//")):
             return label or target.removeprefix("mailto:")
-        return f"[{label}]({target})"
+        return target if link_targets else f"[{label}]({target})"
 
     return _TOKEN_OR_ENTITY.sub(decode, text)
 

@@ -2,14 +2,22 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from bot.actions.desk import Desk, Refusal
 from bot.slack.api import Json, SlackApi, SlackError
-from bot.slack.blocks import Screen
+from bot.slack.blocks import Screen, button, note
 from bot.slack.directory import SlackDirectory
 from playbooks.access import Person
+from store import drafts
+
+
+class FormOffered(Exception):
+    """Only a click can open it, so the reply is a button."""
+
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
 
 
 @asynccontextmanager
@@ -30,17 +38,23 @@ class Visit:
     prefix: str
     person: Person
     channel: str
-    trigger_id: str
+    trigger_id: str | None
+    """A message has none, and so cannot open a form."""
     deadline: float
     """On the event loop's clock: when a form's checks must be over."""
 
+    thread_ts: str | None = None
+
+    def slash(self, name: str) -> str:
+        return f"/{self.prefix}{name}"
+
     @property
     def command(self) -> str:
-        return f"/{self.prefix}routine"
+        return self.slash("routine")
 
     @property
     def watch(self) -> str:
-        return f"/{self.prefix}watch"
+        return self.slash("watch")
 
     @property
     def here(self) -> str:
@@ -54,7 +68,16 @@ class Visit:
         channel = await self.directory.channel(self.channel, fresh=True) if self.channel[0] in "CG" else None
         return channel.id if channel else self.person.id
 
+    async def board(self) -> str:
+        """The project here. A card is public, so it never moves to somewhere else unasked."""
+        if (project := await self.home()) != self.here:
+            raise Refusal("I am not in this channel, so it has no board. Invite me with `/invite @watchbill`.")
+        return project
+
     async def open_form(self, view: Json) -> None:
+        if self.trigger_id is None:
+            draft_id = await self.desk.database.write_first(drafts.keep, self.person.id, {"view": view})
+            raise FormOffered(note(f"*{view['title']['text']}*", button("Open the form", "form", draft_id, "primary")))
         try:
             await self.slack.send("views.open", trigger_id=self.trigger_id, view=view)
         except SlackError as error:
@@ -62,7 +85,10 @@ class Visit:
 
     async def whisper(self, screen: Screen) -> None:
         """A private reply where there is no request to answer: in the channel if the bot is there, else directly."""
-        try:
-            await self.slack.send("chat.postEphemeral", channel=self.channel, user=self.person.id, **screen.message())
-        except SlackError:
-            await self.slack.send("chat.postMessage", channel=self.person.id, unfurl_links=False, **screen.message())
+        message, in_a_channel = {**screen.message(), "thread_ts": self.thread_ts}, self.channel[0] in "CG"
+        if in_a_channel:
+            with suppress(SlackError):
+                await self.slack.send("chat.postEphemeral", channel=self.channel, user=self.person.id, **message)
+                return
+            message["thread_ts"] = None
+        await self.slack.send("chat.postMessage", channel=self.person.id, unfurl_links=False, **message)

@@ -71,6 +71,11 @@ def moment(at: float) -> str:
     return f"<!date^{int(at)}^{{date_short}} {{time}}|{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC>"
 
 
+def countdown(at: float) -> str:
+    """Slack keeps it up to date."""
+    return f"<!date^{int(at)}^{{ago}}|at {datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC>"
+
+
 def coming_runs(times: Iterable[float], zone: ZoneInfo) -> list[str]:
     """In the schedule's zone, so that they can be checked against its words."""
     return [
@@ -112,4 +117,20 @@ def watch_help(command: str) -> str:
         f'`{command} URL [CHECK] [in "SELECTOR"] [every 5m] [once] [to #channel]`\n'
         'CHECK is `changes`, `contains "…"`, `lacks "…"`, `matches "…"`, `lacks matching "…"` or `means "…"`.\n'
         f"`{command} list`   `{command} check|edit|pause|resume|stop ID`"
+    )
+
+
+def followup_help(command: str) -> str:
+    return (
+        f"`{command} tomorrow 9am: check the deploy`   `{command} check the deploy in 2 hours`\n"
+        f"`{command} T-12 friday [unless done] wake: MESSAGE`   `{command} T-12 friday [unless done] move COLUMN`\n"
+        f"`{command} list`   `{command} cancel F-7`   In a thread: `@watchbill followup in 2 days: recheck`"
+    )
+
+
+def ticket_help(command: str) -> str:
+    return (
+        f"`{command} new TITLE`   `{command} board`   `{command} settings`\n"
+        f"`{command} show|start|stop|edit|recur T-12`   `{command} move T-12 COLUMN`\n"
+        f"`{command} assign T-12 @person`   `{command} block|unblock T-12 by T-7`"
     )

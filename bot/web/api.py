@@ -5,31 +5,26 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from aiohttp import web
-from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from pydantic import AwareDatetime, BaseModel, Field
-from pydantic_core import from_json
 
 from bot.actions import fields, finding, inbox, ledger, running, saving, switching, watchers
-from bot.actions.desk import Desk, NotFound, Refusal
+from bot.actions.desk import Desk, Refusal
 from bot.actions.finding import Reference, Shown
-from bot.actions.preview import preview
+from bot.actions.preview import preview, preview_moment
 from bot.web.answers import error, rfc3339
+from bot.web.reading import body_of, number_in, paging_of
 from bot.web.shapes import READ_ONLY, event_json, routine_json, run_json, secrets_json, watcher_json, without_echoes
+from bot.web.ticket_api import TicketApi
 from playbooks.limits import MB
 from store.places import is_url
+from store.routines import Sort
 from triggers.senders import bearer_matches
-
-_LARGEST_ID = 2**63 - 1
-
-
-class _Paging(BaseModel):
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: int | None = Field(None, ge=0, le=_LARGEST_ID)
 
 
 class _Preview(BaseModel):
-    schedule: str
+    schedule: str | None = None
+    moment: str | None = None
     timezone: str = "UTC"
     now: (
         Annotated[AwareDatetime, Field(gt=datetime(1970, 1, 2, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))] | None
@@ -37,7 +32,7 @@ class _Preview(BaseModel):
 
 
 class _Replay(BaseModel):
-    which: Literal["failed", "paused"]
+    which: Literal["failed", "paused", "capped"]
 
 
 class Api:
@@ -72,6 +67,7 @@ class Api:
             ("POST", "/watchers/{watcher}/check", self._check, 200),
             ("POST", "/routines/{handle}/check", self._check, 200),
             ("POST", "/preview", self._preview, 200),
+            *TicketApi(self._desk).table(),
         )
         return [web.route(method, "/api/v1" + path, self._guarded(do, status)) for method, path, do, status in table]
 
@@ -87,22 +83,22 @@ class Api:
         watcher = request.match_info.get("watcher")
         return await watchers.id_of(self._desk, None, watcher) if watcher else request.match_info["handle"]
 
-    async def _list_routines(self, request: web.Request, *, watchers: bool = False) -> dict[str, Any]:
-        paging = _paging(request)
-        found = await finding.page(self._desk, None, paging.cursor, paging.limit + 1, watchers=watchers)
+    async def _list_routines(self, request: web.Request, sort: Sort = "routine") -> dict[str, Any]:
+        paging = paging_of(request)
+        found = await finding.page(self._desk, None, paging.cursor, paging.limit + 1, sort)
         items = found[: paging.limit]
         following = str(items[-1].routine.id) if len(found) > len(items) else None
         return {"items": [_json(shown) for shown in items], "next": following}
 
     async def _list_watchers(self, request: web.Request) -> dict[str, Any]:
-        return await self._list_routines(request, watchers=True)
+        return await self._list_routines(request, "watcher")
 
     async def _create(self, request: web.Request) -> dict[str, Any]:
         shown = await saving.save(self._desk, None, await _definition(request))
         return {**routine_json(shown), "warnings": shown.warnings, **secrets_json(shown)}
 
     async def _watch(self, request: web.Request) -> dict[str, Any]:
-        shown = await saving.save(self._desk, None, watchers.as_routine(await _body(request)), watcher=True)
+        shown = await saving.save(self._desk, None, watchers.as_routine(await body_of(request)), watcher=True)
         return {
             **watcher_json(shown),
             "warnings": shown.warnings,
@@ -147,20 +143,20 @@ class Api:
         return _json(await watchers.check(self._desk, None, await self._named(request)))
 
     async def _list_events(self, request: web.Request) -> dict[str, Any]:
-        paging = _paging(request)
+        paging = paging_of(request)
         page = await inbox.page(self._desk, None, request.match_info["handle"], paging.cursor, paging.limit)
         return {"items": [event_json(entry) for entry in page.entries], "next": page.following and str(page.following)}
 
     async def _show_event(self, request: web.Request) -> dict[str, Any]:
-        opened = await inbox.opened(self._desk, None, _number(request, "event"), MB)
+        opened = await inbox.opened(self._desk, None, number_in(request, "event"), MB)
         return {**event_json(opened.entry), "headers": opened.headers, "body": opened.body}
 
     async def _replay(self, request: web.Request) -> dict[str, Any]:
-        run_id, _ = await inbox.replay(self._desk, None, _number(request, "event"))
+        run_id, _ = await inbox.replay(self._desk, None, number_in(request, "event"))
         return run_json(await ledger.entry(self._desk, None, run_id))
 
     async def _replay_all(self, request: web.Request) -> dict[str, Any]:
-        which = fields.read(_Replay, await _body(request)).which
+        which = fields.read(_Replay, await body_of(request)).which
         return {"replayed": (await inbox.replay_all(self._desk, None, request.match_info["handle"], which))[0]}
 
     async def _run(self, request: web.Request) -> dict[str, Any]:
@@ -168,21 +164,26 @@ class Api:
         return run_json(await ledger.entry(self._desk, None, run_id))
 
     async def _list_runs(self, request: web.Request) -> dict[str, Any]:
-        paging, handle = _paging(request), request.match_info.get("handle")
+        paging, handle = paging_of(request), request.match_info.get("handle")
         entries, following = await ledger.page(self._desk, None, handle, paging.cursor, paging.limit, results=True)
         return {"items": [run_json(entry) for entry in entries], "next": str(following) if following else None}
 
     async def _show_run(self, request: web.Request) -> dict[str, Any]:
-        return run_json(await ledger.entry(self._desk, None, _number(request, "run")))
+        return run_json(await ledger.entry(self._desk, None, number_in(request, "run")))
 
     async def _cancel(self, request: web.Request) -> dict[str, Any]:
-        await running.cancel(self._desk, None, _number(request, "run"))
+        await running.cancel(self._desk, None, number_in(request, "run"))
         return await self._show_run(request)
 
     async def _preview(self, request: web.Request) -> dict[str, Any]:
-        asked = fields.read(_Preview, await _body(request))
+        asked = fields.read(_Preview, await body_of(request))
         now = asked.now.timestamp() if asked.now else self._desk.database.clock()
-        read = preview(asked.schedule, asked.timezone, now)
+        if (asked.schedule is None) == (asked.moment is None):
+            raise Refusal("Give either `schedule` or `moment`.")
+        if asked.moment is not None:
+            moment = preview_moment(asked.moment, asked.timezone, now)
+            return {"words": moment.words, "at": rfc3339(moment.at.timestamp())}
+        read = preview(asked.schedule or "", asked.timezone, now)
         return {"words": read.words, "next": [rfc3339(at) for at in read.coming]}
 
 
@@ -190,32 +191,9 @@ def _json(shown: Shown) -> dict[str, Any]:
     return watcher_json(shown) if shown.routine.watcher else routine_json(shown)
 
 
-def _paging(request: web.Request) -> _Paging:
-    return fields.read(_Paging, {name: value for name, value in request.query.items() if value})
-
-
-def _number(request: web.Request, noun: str) -> int:
-    text = request.match_info["id"]
-    if not text.isdecimal() or len(text) > 18:
-        raise NotFound(f"There is no {noun} {text[:40]}.")
-    return int(text)
-
-
-async def _body(request: web.Request) -> dict[str, Any]:
-    try:
-        body = from_json((await request.read()).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
-    except ValueError as fault:
-        raise Refusal(f"The body is not valid JSON: {fault}.") from None
-    except (web.RequestPayloadError, HttpProcessingError):
-        raise Refusal("The body broke off, or is not in the encoding that its headers name.") from None
-    if not isinstance(body, dict):
-        raise Refusal("The body must be a JSON object.")
-    return body
-
-
 async def _definition(request: web.Request, current: Shown | None = None) -> dict[str, Any]:
     """What was returned can be sent back as it is."""
-    given, known = await _body(request), secrets_json(current) if current else {}
+    given, known = await body_of(request), secrets_json(current) if current else {}
     for name, advice in (
         ("webhook_secret", "Set it as `webhook.secret`."),
         ("delivery_secret", "Leave it out."),

@@ -87,6 +87,7 @@ def run_json(entry: Entry) -> dict[str, Any]:
         "routine": entry.routine.first_handle,
         **_picked(run, "version", "trigger", "started_by", "status", "reason", "late", "model", "node", "tokens"),
         **_picked(run, "due_at", "created_at", "started_at", "finished_at"),
+        "ticket": run.ticket_id and f"T-{run.ticket_id}",
         "result": entry.result,
         "warnings": run.warnings or [],
         "steps": [_picked(step, "kind", "summary", "started_at", "finished_at") for step in entry.steps],

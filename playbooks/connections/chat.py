@@ -1,7 +1,7 @@
 """A conversation with a model, one turn at a time, through pydantic-ai."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from inspect import cleandoc
@@ -11,7 +11,14 @@ import pydantic_ai
 from pydantic import BaseModel, ValidationError
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRequest, ModelResponse, ToolReturnPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolReturnPart,
+)
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 
@@ -57,9 +64,11 @@ class Chat:
     async def close(self) -> None:
         await self.model.client.close()
 
-    def begin(self, instructions: str, prompt: str, tools: Iterable[tuple[str, type[BaseModel]]]) -> "Conversation":
+    def begin(
+        self, instructions: str, prompt: str, tools: Iterable[tuple[str, type[BaseModel]]], earlier: Sequence[str] = ()
+    ) -> "Conversation":
         offered = [_offered(name, tool) for name, tool in tools]
-        return Conversation(self, instructions, prompt, ModelRequestParameters(function_tools=offered))
+        return Conversation(self, instructions, prompt, ModelRequestParameters(function_tools=offered), earlier)
 
     async def fill_in(self, instructions: str, prompt: str, form: type[Form]) -> Form:
         """One structured answer, with no tools."""
@@ -75,9 +84,22 @@ class Chat:
 
 
 class Conversation:
-    def __init__(self, chat: Chat, instructions: str, prompt: str, parameters: ModelRequestParameters) -> None:
+    def __init__(
+        self,
+        chat: Chat,
+        instructions: str,
+        prompt: str,
+        parameters: ModelRequestParameters,
+        earlier: Sequence[str] = (),
+    ) -> None:
+        """`earlier` is what was said and answered before, in turn."""
         self._chat, self._instructions, self._parameters = chat, instructions, parameters
-        self._messages: list[ModelMessage] = [ModelRequest.user_text_prompt(prompt, instructions=instructions)]
+        self._messages: list[ModelMessage] = [
+            ModelResponse([TextPart(text)])
+            if index % 2
+            else ModelRequest.user_text_prompt(text, instructions=instructions)
+            for index, text in enumerate([*earlier, prompt])
+        ]
 
     async def request(self) -> dict[str, Any]:
         """The model's next turn, in a form for the journal. It joins the conversation through `hear`."""

@@ -5,7 +5,8 @@ from types import MappingProxyType
 from playbooks.tools.fetch import Fetch
 from playbooks.tools.outcome import Fail, NothingToReport, Warn
 from playbooks.tools.people import Approve, Ask
+from playbooks.tools.tickets import CreateTicket, FollowUp
 from playbooks.tools.tool import Tool
 
-_ALL: tuple[type[Tool], ...] = (Fetch, Approve, Ask, Warn, NothingToReport, Fail)
+_ALL: tuple[type[Tool], ...] = (Fetch, Approve, Ask, CreateTicket, FollowUp, Warn, NothingToReport, Fail)
 TOOLS = MappingProxyType({tool.name: tool for tool in _ALL})

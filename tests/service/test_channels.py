@@ -103,6 +103,7 @@ async def test_a_loop_between_bots_is_capped_and_told_while_people_still_get_thr
 
     assert await bot.outcomes("echo") == ["ran"] * 20 + ["capped"] * 5 + ["ran"]
     assert "Inbox" in (await bot.sees("is capped", OLIVE)).buttons and len(bot.find("", OLIVE)) == 1
+    assert "Replaying 5" in (await bot.press(await bot.type("/routine inbox echo"), "Replay the 5 capped")).text
 
 
 async def test_the_owner_is_told_when_the_channel_cannot_be_heard(bot):
@@ -168,6 +169,16 @@ def mrkdwn(text):
             },
             "P\nT\nHost: 7",
         ),
+        (
+            {
+                "text": "New alert",
+                "bot_id": "B1",
+                "blocks": [
+                    {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [{"text": "disk"}]}]}
+                ],
+            },
+            "New alert\ndisk",
+        ),
         ({"attachments": [{"fallback": "only this"}]}, "only this"),
         (
             {"text": "<https://a.example>", "attachments": [{"from_url": "https://a.example", "title": "An unfurl"}]},
@@ -188,3 +199,77 @@ def mrkdwn(text):
 )
 def test_a_messages_text_is_all_that_a_person_would_read_in_it(message, text):
     assert text_of(message) == text
+
+
+async def bot_said(bot, at):
+    event = {"type": "message", "channel": ENG, "bot_id": "B0000OTHER", "text": "alert", "ts": f"{at:.6f}"}
+    await bot.workspace.transport.send_event({"type": "event_callback", "event": event})
+
+
+async def test_the_cap_goes_by_when_bots_posted_and_breaks_a_slow_loop_too(bot):
+    await bot.routine("echo", "{{ '' }}", channel={"in": ENG, "bots": True})
+    start = bot.clock()
+    for at in (start, *(start - 600 * number for number in range(1, 4)), *(start + 7200 + 31 * n for n in range(101))):
+        await bot_said(bot, at)
+
+    assert await bot.outcomes("echo") == ["ran"] * 104 + ["capped"]
+
+
+async def test_a_message_does_not_fire_again_after_a_long_absence(bot):
+    await bot.routine("echo", "{{ text }}", channel={"in": ENG})
+    await bot.workspace.type(EVE, ENG, "once")
+    await bot.stop()
+    await unheard(bot, "missed")
+    await bot.restart(after=9 * 86_400)
+
+    assert await bot.results("echo", 2) == ["once", "missed"]
+
+
+async def test_a_full_routine_is_told_and_holds_up_no_other(stopped):
+    await stopped.start(watchbill_max_queued=1)
+    await stopped.routine("full", channel={"in": ENG}, approval={"approvers": DANA})
+    await stopped.routine("other", channel={"in": ENG, "matches": "last"})
+    for text in ("first", "last"):
+        await stopped.workspace.type(EVE, ENG, text)
+
+    assert (await stopped.outcomes("full"), await stopped.outcomes("other")) == (
+        ["ran", "refused"],
+        ["filtered", "ran"],
+    )
+    assert await stopped.sees("at its limit", OLIVE)
+
+
+async def test_pointing_a_routine_elsewhere_does_not_open_what_it_heard_in_private(bot):
+    routine = await bot.routine(
+        "notes", "{{ text }}", channel={"in": LEADS}, deliver="thread", project=ENG, editors=EVE
+    )
+    await bot.workspace.type(ADA, LEADS, "a private word")
+    assert "notes" not in (await bot.type("/routine list", DANA)).words
+    await bot.api("PUT", "/routines/notes", {**routine, "channel": {"in": ENG}})
+
+    shown = await bot.type("/routine inbox notes", EVE)
+    assert "private word" not in shown.words and "cannot read" in (await bot.press(shown, "Open", EVE)).text
+    assert "no longer has" in (await bot.press(shown, "Replay", EVE)).text
+    await bot.type("/routine test notes", EVE)
+    assert "private word" not in (await bot.sees("Test of", ENG, EVE)).words
+
+
+async def test_a_pattern_can_name_a_person_or_a_channel(bot):
+    await bot.press(await bot.type('/routine new m on message in #eng to #ops matching "@dana|#ops": say hi'), "Resume")
+    for text in ("hey @dana", "see #ops", "hey @eve"):
+        await bot.workspace.type(EVE, ENG, text)
+
+    assert await bot.outcomes("m") == ["ran", "ran", "filtered"]
+
+
+async def test_answers_in_a_backlog_each_stay_under_their_question(bot, slack):
+    await bot.routine("answer", "re {{ text }}", channel={"in": ENG}, deliver="thread")
+    slack.workspace.pacing.burst, slack.faults["chat.postMessage"] = 100, [429]
+    asked = [await bot.workspace.post(EVE, ENG, {"text": f"q{number}"}) for number in range(45)]
+
+    async def answered():
+        await bot.wait(100)
+        return bot.find("re q44", ENG)
+
+    await eventually(answered)
+    assert [each.thread_ts for each in bot.find("re q", ENG)] == [each.ts for each in asked]

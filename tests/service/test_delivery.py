@@ -81,7 +81,7 @@ async def test_results_keep_their_order_through_failures_and_slacks_pace(bot, sl
     shown = "\n".join(
         block["text"] for message in bot.find("", OPS) for block in message.blocks if block["type"] == "markdown"
     )
-    assert re.findall(r"^\d+$", shown, re.MULTILINE) == [str(number) for number in range(25)]
+    assert re.findall(r"\d+$", shown, re.MULTILINE) == [str(number) for number in range(25)]
 
 
 async def test_an_approval_goes_ahead_of_a_backlog(bot, slack):

@@ -135,3 +135,20 @@ async def test_a_storm_that_cannot_be_delivered_is_told_in_a_few_messages_and_re
     await bot.press(notices[0], "Retry")
     await bot.sees("alert59x", RANDOM)
     assert "alert0x" in whole(bot.find("", RANDOM))
+
+
+async def test_many_refusals_are_told_in_a_few_messages_and_retry_follows_an_edit(bot, site, slack):
+    site.pages = {"/old": answering(*[308] * 30), "/new": answering()}
+    routine = await bot.routine("relay", "{{ payload.n }}", webhook={}, deliver=f"{site.url}/old")
+    slack.faults[POST] = [429]
+    for number in range(30):
+        _, answer = await bot.hook(routine, {"n": number})
+    await bot.delivered(answer["run"])
+    await bot.api("PUT", "/routines/relay", {**routine, "deliver": f"{site.url}/new"})
+    await bot.wait(70)
+    await bot.sees("answered 308", OLIVE)
+
+    await bot.press(bot.find("answered 308", OLIVE)[0], "Retry")
+    await site.asked(60)
+    assert [each.json["text"] for each in site.requests if each.path == "/new"] == [str(number) for number in range(30)]
+    assert len(bot.find("answered 308", OLIVE)) <= 2

@@ -65,7 +65,7 @@ async def test_the_manifest_follows_a_dotenv_saved_on_windows(tmp_path):
 
     assert json.loads(socket)["settings"]["socket_mode_enabled"]
     assert json.loads(parse_qs(urlsplit(link.split()[-1]).query)["manifest_json"][0]) == json.loads(socket)
-    command, _ = json.loads(http)["features"]["slash_commands"]
+    command, *_ = json.loads(http)["features"]["slash_commands"]
     assert (command["command"], command["url"]) == ("/wb-routine", "https://bot.example.com/slack/events")
 
 

@@ -6,6 +6,7 @@ import pytest
 from aiohttp import web
 
 from bot.local.cast import DANA, ENG, EVE, GENERAL, GUS, LEADS, OLIVE, OPS
+from bot.slack.one_line import read_watcher
 from store import retention, timers
 from store.durations import DAY, HOUR
 from tests.scripted import calls, says
@@ -227,3 +228,29 @@ async def test_checks_of_one_host_are_spread_out_also_after_downtime(bot, site):
     assert await busiest_second() <= 8
     await bot.wait(HOUR)
     assert await busiest_second() <= 8 and len(site.requests) < 140
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("<https://x.example/a|Status> contains `down`", {"url": "https://x.example/a", "contains": "down"}),
+        ("<https://x.example/|x.example>, lacks ok", {"url": "https://x.example/", "lacks": "ok"}),
+        ("<https://x.example> in “a[href=‘x’]”", {"select": "a[href='x']"}),
+        (
+            "<https://x.example> to <#C000000OPS|ops> every 10m once",
+            {"deliver": ["<#C000000OPS>"], "every": "10m", "once": True},
+        ),
+    ],
+)
+def test_a_line_is_read_as_slack_sends_it(line, expected):
+    read = read_watcher(line, OLIVE, ENG)
+
+    assert read.mistake is None and expected.items() <= read.fields.items()
+
+
+async def test_a_urls_query_is_not_shown_to_colleagues(bot, site):
+    await bot.type(f"/watch {site.url}/?key=hidden")
+
+    assert (
+        "hidden" not in (await bot.type("/watch list", EVE)).words and "hidden" in (await bot.type("/watch list")).words
+    )

@@ -3,6 +3,7 @@ import asyncio
 from store import events, queue, tables
 from store.admit import DEDUPE_SECONDS
 from store.durations import HOUR
+from tests.store.rig import definition
 
 
 async def verdicts(*admissions):
@@ -34,7 +35,7 @@ async def test_equal_bodies_with_no_id_are_two_events(rig):
 async def test_a_paused_routine_keeps_its_events_and_runs_only_when_asked(rig):
     routine = await rig.create(webhook={}, active=False)
     assert await verdicts(rig.hook(routine, "x", b"first"), rig.hook(routine, "x", b"again")) == ["paused", "duplicate"]
-    assert (await rig.read(events.get, await rig.read(events.latest, routine, "webhook"))).body == b"first"
+    assert (await rig.read(events.get, await rig.read(events.latest, routine, definition(webhook={})))).body == b"first"
     assert [await rig.ask_for_run(routine)] == await rig.queued(routine)
 
 

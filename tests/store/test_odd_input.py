@@ -63,7 +63,7 @@ async def test_an_event_and_a_draft_come_back_as_they_were(rig):
     routine, event = await rig.create(webhook={}), Event({"x-odd": ODD}, b"\x00\xff")
     admitted = await rig.write(admit, [Arrival(routine, "webhook", event, (ODD,)) for _ in range(2)])
     assert [each.verdict for each in admitted] == ["ran", "duplicate"]
-    assert await rig.read(events.get, await rig.read(events.latest, routine, "webhook")) == event
+    assert await rig.read(events.get, await rig.read(events.latest, routine, definition(webhook={}))) == event
     draft = await rig.write(drafts.keep, "UANN", {"text": ODD})
     assert [await rig.read(drafts.get, person, draft) for person in ("UANN", "UBOB")] == [{"text": ODD}, None]
 

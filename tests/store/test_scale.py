@@ -5,7 +5,7 @@ from sqlalchemy import text
 from store import events, inbox, journal, outbox, readmit, routines, runs, timers
 from store.inbox import Refused
 from store.routines import Sight
-from tests.store.rig import failed, running
+from tests.store.rig import definition, failed, running
 
 ROWS = 20_000
 _MANY = f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS}) "
@@ -22,8 +22,8 @@ FILL = [
     "INSERT INTO approvals (run_id, state, approvers, quorum, votes, created_at, expires_at, subject) "
     "SELECT -i, 'approved', '[]', 1, '[]', 0, 0, '' FROM n",
     "INSERT INTO routines (handle, first_handle, version, active, schedule_since, trigger, overlap, kind, home, "
-    "unfinished, failures, created_at, name, watcher, inbox_bytes, bots_paced_until) "
-    "SELECT i, i, 1, 0, 0, 'manual', 'queue', 'template', 'CBUSY', 0, 0, 0, i, 0, 0, 0 FROM n",
+    "unfinished, failures, created_at, name, sort, inbox_bytes, week, week_runs) "
+    "SELECT i, i, 1, 0, 0, 'manual', 'queue', 'template', 'CBUSY', 0, 0, 0, i, 'routine', 0, 0, 0 FROM n",
 ]
 
 
@@ -50,13 +50,13 @@ async def test_no_everyday_operation_reads_a_whole_table(tmp_path):
             "history": lambda: rig.read(runs.page, sight, None, 20),
             "history of one": lambda: rig.read(runs.page, quiet, None, 20),
             "latest run": lambda: rig.read(runs.latest, [quiet, busy]),
-            "latest event": lambda: rig.read(events.latest, busy, "webhook"),
-            "watchers": lambda: rig.read(routines.page, sight, None, 20, watchers=True),
+            "latest event": lambda: rig.read(events.latest, busy, definition(webhook={})),
+            "watchers": lambda: rig.read(routines.page, sight, None, 20, "watcher"),
             "next watcher": lambda: rig.read(routines.next_watcher_handle),
             "by name": lambda: rig.read(routines.called, "Report"),
             "listeners": lambda: rig.read(routines.listening_to, "COPS"),
             "inbox": lambda: rig.read(inbox.page, busy, None, 20),
-            "paused events": lambda: rig.read(inbox.came_while_paused, busy),
+            "paused events": lambda: rig.read(inbox.passed_over, busy, "paused"),
             "failed events": lambda: rig.read(readmit.failed, busy, 0, None, 1),
             "refuse": lambda: rig.write(inbox.refuse, [Refused(busy, "webhook", "Forged.")]),
             "last result": lambda: rig.read(journal.last_result, busy),

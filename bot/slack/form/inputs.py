@@ -33,7 +33,8 @@ def values_in(view: Json) -> Values:
 
 def errors(view: Json, message: str, block_id: str | None = None) -> Json:
     """Keeps the form open, with the message under an input: by default the first."""
-    block_id = block_id or next(block["block_id"] for block in view["blocks"] if block["type"] == "input")
+    inputs = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+    block_id = block_id if block_id in inputs else inputs[0]
     return {"response_action": "errors", "errors": {block_id: message.replace("`", "")[:1000]}}
 
 

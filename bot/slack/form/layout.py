@@ -43,6 +43,7 @@ _PLAYBOOK_HINTS = {
 _MISSED = {"catch-up": "Run the latest missed tick, late", "skip": "Skip missed ticks"}
 _OVERLAPS = {"skip": "Skip the new one", "queue": "Queue the new one", "parallel": "Run both"}
 _HOLDS = {"yes": "Hold each result until it is approved", "no": "Only when the playbook asks"}
+_TICKETS = {"none": "None", "each-run": "A new ticket for each run", "reused": "One recurring ticket"}
 _EXPOSE = {"yes": "Serve its latest result, and a dashboard, to whoever has its token"}
 _AS_IT_IS_TYPED = {"trigger_actions_on": ["on_character_entered"]}
 _MOST_OPTIONS = 100
@@ -167,6 +168,7 @@ def _more(values: Values, groups: Sequence[Group]) -> list[Json]:
         field("notify", "Tell of failures", places(values["notify"]), "If empty, its owner."),
         field("overlap", "If the last run has not finished", choice(_OVERLAPS, values["overlap"])),
         typed("timeout", "Timeout", "30m", "At most 8h. Waiting for a person does not count."),
+        field("ticket", "Tickets", choice(_TICKETS, values["ticket"])),
         field("expose", "Data endpoint", choices(_EXPOSE, values["expose"], "checkboxes")),
         typed("thread_key", "Share a thread by", "payload.groupKey", "Results with the same value go in one thread."),
         typed(

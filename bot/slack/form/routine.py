@@ -100,7 +100,9 @@ def _hides_a_gate(values: Values) -> bool:
 
 
 async def _prepare(visit: Visit, origin: _Origin, values: Values, base: dict[str, Any]) -> Plan:
-    fields: dict[str, Any] = fields_of(values, base) | ({} if origin.editing else {"project": await visit.home()})
+    fields: dict[str, Any] = fields_of(values, base) | (
+        {} if origin.editing or "project" in base else {"project": await visit.home()}
+    )
     if origin.watcher:
         fields["condition"].setdefault("every", watchers.DEFAULT_EVERY)
     arguments = (visit.desk, visit.person, fields, origin.editing)

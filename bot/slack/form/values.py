@@ -25,6 +25,7 @@ _AS_TYPED = (
     "overlap",
     "timeout",
     "thread_key",
+    "ticket",
     "expect",
 )
 _CADENCE = ("repeat", "minutes", "from", "until", "days", "at", "month_day", "timezone")

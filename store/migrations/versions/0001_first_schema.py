@@ -36,6 +36,20 @@ def upgrade() -> None:
     )
     op.create_index("approvals_by_run", "approvals", ["run_id"])
     op.create_table(
+        "awaited",
+        sa.Column("approver", sa.Text(), nullable=False),
+        sa.Column("approval_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("approver", "approval_id"),
+    )
+    op.create_index("awaited_by_approval", "awaited", ["approval_id"])
+    op.create_table(
+        "blockers",
+        sa.Column("ticket_id", sa.BigInteger(), nullable=False),
+        sa.Column("blocker", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("ticket_id", "blocker"),
+    )
+    op.create_index("blockers_by_blocker", "blockers", ["blocker"])
+    op.create_table(
         "checks",
         sa.Column("routine_id", ID, autoincrement=False, nullable=False),
         sa.Column("subject", sa.Text(), nullable=False),
@@ -77,6 +91,7 @@ def upgrade() -> None:
         sa.Column("shelf", sa.Text(), nullable=True),
         sa.Column("label", sa.LargeBinary(), nullable=True),
         sa.Column("thread", sa.Text(), nullable=True),
+        sa.Column("bot_at", sa.Double(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("headers", sa.Text(), nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
@@ -86,6 +101,7 @@ def upgrade() -> None:
     )
     op.create_index("events_by_routine", "events", ["routine_id", "id"])
     op.create_index("events_by_shelf", "events", ["routine_id", "shelf", "id"], **_where("shelf IS NOT NULL"))
+    op.create_index("events_from_bots", "events", ["routine_id", "bot_at"], **_where("bot_at IS NOT NULL"))
     op.create_index("events_with_bodies", "events", ["routine_id", "id"], **_where("body IS NOT NULL"))
     op.create_table(
         "facts",
@@ -93,6 +109,26 @@ def upgrade() -> None:
         sa.Column("value", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
+    op.create_table(
+        "followups",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("zone", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("ticket_id", sa.BigInteger(), nullable=True),
+        sa.Column("stage", sa.Text(), nullable=True),
+        sa.Column("unless_done", sa.Boolean(), nullable=False),
+        sa.Column("made_by", sa.LargeBinary(), nullable=True),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=True),
+        sa.Column("thread_ts", sa.Text(), nullable=True),
+        sa.Column("message", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("followups_by_person", "followups", ["person", "at", "id"])
+    op.create_index("followups_by_ticket", "followups", ["ticket_id"], **_where("ticket_id IS NOT NULL"))
     op.create_table(
         "keepers",
         sa.Column("routine_id", sa.BigInteger(), nullable=False),
@@ -140,6 +176,13 @@ def upgrade() -> None:
     op.create_index("outbox_by_run", "outbox", ["run_id"])
     op.create_index("outbox_failed", "outbox", ["routine_id", "state", "id"], **_where("state = 'failed'"))
     op.create_table(
+        "projects",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("board", sa.Text(), nullable=False),
+        sa.Column("hosts", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("channel"),
+    )
+    op.create_table(
         "routines",
         sa.Column("id", ID, nullable=False),
         sa.Column("handle", sa.Text(), nullable=True),
@@ -148,13 +191,14 @@ def upgrade() -> None:
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("paused_reason", sa.LargeBinary(), nullable=True),
         sa.Column("secret", sa.LargeBinary(), nullable=True),
-        sa.Column("watcher", sa.Boolean(), nullable=False),
+        sa.Column("sort", sa.Text(), nullable=False),
         sa.Column("resumed_at", sa.Double(), nullable=True),
         sa.Column("schedule_since", sa.Double(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("trigger", sa.Text(), nullable=False),
         sa.Column("overlap", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("ticketing", sa.Text(), nullable=True),
         sa.Column("home", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=True),
         sa.Column("unfinished", sa.Integer(), nullable=False),
@@ -163,7 +207,8 @@ def upgrade() -> None:
         sa.Column("last_result_run", sa.BigInteger(), nullable=True),
         sa.Column("well_at", sa.Double(), nullable=True),
         sa.Column("inbox_bytes", sa.BigInteger(), nullable=False),
-        sa.Column("bots_paced_until", sa.Double(), nullable=False),
+        sa.Column("week", sa.Integer(), nullable=False),
+        sa.Column("week_runs", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
@@ -171,7 +216,7 @@ def upgrade() -> None:
     op.create_index("routines_by_handle", "routines", ["handle"], unique=True)
     op.create_index("routines_by_home", "routines", ["home"])
     op.create_index("routines_by_name", "routines", ["name"])
-    op.create_index("routines_by_sort", "routines", ["watcher", "id"])
+    op.create_index("routines_by_sort", "routines", ["sort", "id"])
     op.create_index("routines_by_source", "routines", ["source"], **_where("source IS NOT NULL"))
     op.create_table(
         "runs",
@@ -194,6 +239,8 @@ def upgrade() -> None:
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("tokens", sa.BigInteger(), nullable=False),
         sa.Column("thread_key", sa.Text(), nullable=True),
+        sa.Column("ticket_id", sa.BigInteger(), nullable=True),
+        sa.Column("depth", sa.Integer(), server_default="0", nullable=False),
         sa.Column("reason", sa.LargeBinary(), nullable=True),
         sa.Column("warnings", sa.Text(), nullable=True),
         sa.Column("result", sa.LargeBinary(), nullable=True),
@@ -228,6 +275,36 @@ def upgrade() -> None:
     )
     op.create_index("threads_by_age", "threads", ["used_at"])
     op.create_table(
+        "tickets",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("routine_id", sa.BigInteger(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("assignee", sa.Text(), nullable=True),
+        sa.Column("started_by", sa.Text(), nullable=True),
+        sa.Column("made_by", sa.BigInteger(), nullable=True),
+        sa.Column("recurring", sa.Boolean(), nullable=False),
+        sa.Column("last_run", sa.BigInteger(), nullable=True),
+        sa.Column("zone", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("drawn", sa.Integer(), nullable=False),
+        sa.Column("card_channel", sa.Text(), nullable=True),
+        sa.Column("card_ts", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("hosts", sa.Text(), nullable=False),
+        sa.Column("labels", sa.Text(), nullable=False),
+        sa.Column("title", sa.LargeBinary(), nullable=False),
+        sa.Column("description", sa.LargeBinary(), nullable=False),
+        sa.Column("plan", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("tickets_by_assignee", "tickets", ["assignee", "id"], **_where("assignee IS NOT NULL"))
+    op.create_index("tickets_by_card", "tickets", ["card_ts"], **_where("card_ts IS NOT NULL"))
+    op.create_index("tickets_by_column", "tickets", ["project", "stage", "id"])
+    op.create_index("tickets_by_maker", "tickets", ["made_by", "recurring"], **_where("made_by IS NOT NULL"))
+    op.create_table(
         "timers",
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -236,6 +313,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("kind", "key"),
     )
     op.create_index("timers_by_due", "timers", ["due_at"])
+    op.create_table(
+        "turns",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("ticket_id", sa.BigInteger(), nullable=False),
+        sa.Column("told", sa.LargeBinary(), nullable=False),
+        sa.Column("answered", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("turns_by_ticket", "turns", ["ticket_id", "id"])
     op.create_table(
         "versions",
         sa.Column("routine_id", sa.BigInteger(), nullable=False),

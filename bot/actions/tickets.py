@@ -1,0 +1,259 @@
+"""Tickets and their boards. Any full member who can read a project can work in it."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, StringConstraints
+
+from bot.actions import fields
+from bot.actions.desk import Actor, Desk, NotFound, Refusal
+from bot.actions.references import resolve
+from playbooks import access
+from playbooks import tickets as rules
+from playbooks.access import Channel, Person
+from playbooks.connections.hosts import hosts_named_in
+from store import advisories, drafts, followups, outcomes, projects, routines, runs, tickets
+from store.definition import Line, Lines, Words
+from store.followups import FollowUp
+from store.projects import Column, Project
+from store.runs import Run
+from store.tickets import Ticket
+from store.transaction import Tx
+
+Result = TypeVar("Result")
+Reference = str | int
+
+TICKET_ID = re.compile(r"#?t[-–‑]?0*([0-9]{1,9})", re.IGNORECASE)
+
+
+class _Words(BaseModel):
+    title: Annotated[Line, StringConstraints(max_length=200)]
+    description: Annotated[Words, StringConstraints(max_length=20_000)] = ""
+    labels: Lines = ()
+
+
+class _New(_Words):
+    project: Line
+    owner: Line
+    assignee: Line | None = None
+
+
+@dataclass(slots=True)
+class Card:
+    ticket: Ticket
+    project: Project
+    blockers: list[Ticket]
+    upcoming: list[FollowUp]
+    last_run: Run | None
+    made_by: str | None
+
+    @property
+    def column(self) -> Column:
+        return self.project.column(self.ticket.stage) or self.project.columns[0]
+
+    @property
+    def working(self) -> bool:
+        return bool(self.last_run and self.last_run.finished_at is None)
+
+
+def card_of(tx: Tx, ticket_id: int) -> Card | None:
+    if (ticket := tickets.get(tx, ticket_id)) is None:
+        return None
+    maker = routines.by_id(tx, [ticket.made_by])[ticket.made_by].first_handle if ticket.made_by else None
+    last_run = runs.get(tx, ticket.last_run) if ticket.last_run else None
+    project = projects.get(tx, ticket.project)
+    return Card(
+        ticket, project, tickets.open_blockers(tx, ticket_id), followups.of_ticket(tx, ticket_id), last_run, maker
+    )
+
+
+async def find(desk: Desk, actor: Actor, reference: Reference) -> Card:
+    if isinstance(reference, str):
+        if not (number := TICKET_ID.fullmatch(reference) or TICKET_ID.fullmatch(f"t{reference}")):
+            raise NotFound(f"“{reference[:100]}” is not a ticket's ID, which looks like T-12.")
+        reference = int(number[1])
+    card = await desk.database.read(card_of, reference)
+    if card is None or (actor and card.ticket.project not in await desk.directory.readable_by(actor)):
+        raise NotFound(f"There is no ticket T-{reference}.")
+    return card
+
+
+async def find_to_change(desk: Desk, actor: Actor, reference: Reference) -> Card:
+    card = await find(desk, actor, reference)
+    if actor and not actor.full_member:
+        raise Refusal(f"Only full members of this workspace can work on {card.ticket.handle}.")
+    return card
+
+
+async def page(desk: Desk, before: int | None, most: int) -> list[Card]:
+    def read(tx: Tx) -> list[Card]:
+        return [card for ticket in tickets.page(tx, before, most) if (card := card_of(tx, ticket.id))]
+
+    return await desk.database.read(read)
+
+
+async def checked(desk: Desk, actor: Actor, given: Mapping[str, Any]) -> Ticket:
+    new = fields.read(_New, {**({"owner": actor.id} if actor else {}), **given})
+    project = await project_for(desk, actor, new.project, "create tickets")
+    owner = await _colleague(desk, "owner", new.owner, project)
+    assignee = await _colleague(desk, "assignee", new.assignee, project) if new.assignee else None
+    ticket = Ticket(
+        project,
+        new.title,
+        owner.id,
+        new.description,
+        list(new.labels),
+        assignee.id if assignee else None,
+        owner.zone or "UTC",
+    )
+    rules.trust_hosts_in(ticket, f"{new.title}\n{new.description}")
+    return ticket
+
+
+async def create(desk: Desk, new: Ticket) -> Card:
+    def change(tx: Tx) -> int:
+        ticket = tickets.create(tx, new)
+        _tell_assignee(tx, ticket, ticket.owner, "when it was made")
+        return ticket.id
+
+    return await find(desk, None, await desk.database.write_first(change))
+
+
+async def edit(desk: Desk, actor: Actor, reference: Reference, given: Mapping[str, Any]) -> None:
+    new = fields.read(_Words, given)
+
+    def change(tx: Tx, ticket: Ticket) -> None:
+        # What a run wrote does not become a person's by being left as it is.
+        before = hosts_named_in(f"{ticket.title}\n{ticket.description}")
+        rules.trust_hosts_in(
+            ticket,
+            " ".join(
+                f"https://{host}" for host in hosts_named_in(f"{new.title}\n{new.description}") if host not in before
+            ),
+        )
+        ticket.title, ticket.description, ticket.labels = new.title, new.description, list(new.labels)
+        rules.align_worker(tx, ticket)
+        tickets.save(tx, ticket)
+
+    await _change(desk, await find_to_change(desk, actor, reference), change)
+
+
+def column_named(card: Card, name: str) -> Column:
+    if column := card.project.named(" ".join(name.split()).strip("\"'`.")):
+        return column
+    names = ", ".join(column.name for column in card.project.columns)
+    raise Refusal(f"The board of {card.ticket.handle} has no column “{name[:100]}”. It has {names}.", "column")
+
+
+async def move(desk: Desk, actor: Actor, reference: Reference, *, name: str = "", key: str | None = None) -> str:
+    card = await find_to_change(desk, actor, reference)
+    stage, by = key or column_named(card, name).key, actor.id if actor else None
+    return await _change(desk, card, lambda tx, ticket: rules.move(tx, ticket, stage, by, has_model=desk.has_model))
+
+
+async def start(desk: Desk, actor: Actor, reference: Reference, stage: str = projects.BUILDING) -> Card:
+    card = await _with_worker(desk, actor, reference)
+    await _change(desk, card, lambda tx, ticket: rules.start(tx, ticket, stage, actor.id if actor else None))
+    return await find(desk, None, card.ticket.id)
+
+
+async def wake(desk: Desk, person: Person, reference: Reference, message: str) -> None:
+    await _change(
+        desk, await _with_worker(desk, person, reference), lambda tx, ticket: rules.wake(tx, ticket, message, person.id)
+    )
+
+
+async def stop(desk: Desk, actor: Actor, reference: Reference) -> Ticket:
+    card = await find_to_change(desk, actor, reference)
+    reason = f"Stopped by @{actor.name}." if actor else "Stopped through the API."
+
+    def change(tx: Tx) -> int:
+        return outcomes.cancel(tx, runs.unfinished_ids(tx, card.ticket.routine_id), actor.id if actor else None, reason)
+
+    if not await desk.database.write_first(change):
+        raise Refusal(f"The worker of {card.ticket.handle} is not at work.")
+    return card.ticket
+
+
+async def assign(desk: Desk, actor: Actor, reference: Reference, to: str | None) -> Ticket:
+    card = await find_to_change(desk, actor, reference)
+    assignee = (await _colleague(desk, "assignee", to, card.ticket.project)).id if to else None
+
+    def change(tx: Tx, ticket: Ticket) -> Ticket:
+        if ticket.assignee != assignee:
+            ticket.assignee = assignee
+            rules.align_worker(tx, ticket)
+            tickets.save(tx, ticket)
+            _tell_assignee(tx, ticket, actor.id if actor else None, f"by @{actor.name}" if actor else "through the API")
+        return ticket
+
+    return await _change(desk, card, change)
+
+
+async def block(
+    desk: Desk, actor: Actor, reference: Reference, by: Reference, *, blocked: bool = True
+) -> tuple[Ticket, Ticket]:
+    card, blocker = await find_to_change(desk, actor, reference), (await find(desk, actor, by)).ticket
+
+    def change(tx: Tx, ticket: Ticket) -> None:
+        if blocked:
+            rules.block(tx, ticket, blocker)
+        else:
+            tickets.set_blocked(tx, ticket.id, blocker.id, False)
+            tickets.save(tx, ticket)
+
+    await _change(desk, card, change)
+    return card.ticket, blocker
+
+
+async def recurring_draft(desk: Desk, person: Person, reference: Reference) -> str:
+    """A routine's form, filled with its plan or else its description."""
+    ticket = (await find_to_change(desk, person, reference)).ticket
+    filled = {
+        "name": ticket.title[:80],
+        "kind": "markdown",
+        "playbook": ticket.plan or ticket.description or ticket.title,
+    }
+    filled |= {"schedule": "every monday at 09:00", "project": ticket.project}
+    return await desk.database.write_first(drafts.keep, person.id, {"fields": {**filled, "deliver": [ticket.project]}})
+
+
+async def project_for(desk: Desk, actor: Actor, reference: str, what: str) -> str:
+    (place,) = await resolve(desk.directory, "project", [reference], "channel", "person")
+    if actor and not await access.may_work_in(desk.directory, actor, place.id):
+        raise Refusal(f"Only full members of this workspace who can read the channel can {what}.")
+    if isinstance(place, Channel) and not place.joined:
+        raise Refusal(
+            f"I am not in #{place.name}, so I cannot keep a board there. Invite me with `/invite @watchbill`."
+        )
+    return place.id
+
+
+def _tell_assignee(tx: Tx, ticket: Ticket, by: str | None, how: str) -> None:
+    if ticket.assignee not in (None, by):
+        routine = routines.by_id(tx, [ticket.routine_id])[ticket.routine_id]
+        advisories.tell(tx, routine, "assigned", how, [ticket.assignee or ""])
+
+
+async def _with_worker(desk: Desk, actor: Actor, reference: Reference) -> Card:
+    card = await find_to_change(desk, actor, reference)
+    if not desk.has_model:
+        raise Refusal(rules.NO_MODEL)
+    return card
+
+
+async def _colleague(desk: Desk, field: str, reference: str, project: str) -> Person:
+    (person,) = await resolve(desk.directory, field, [reference], "person")
+    assert isinstance(person, Person)
+    if not await access.may_work_in(desk.directory, person, project):
+        raise Refusal(f"`{field}`: @{person.name} is not a full member who can read the ticket's channel.", field)
+    return person
+
+
+async def _change(desk: Desk, card: Card, change: Callable[[Tx, Ticket], Result]) -> Result:
+    try:
+        return await desk.database.write_first(lambda tx: change(tx, tickets.lock(tx, card.ticket.id)))
+    except rules.Hindered as cause:
+        raise Refusal(str(cause)) from None

@@ -1,0 +1,72 @@
+"""Commands by another way than a slash: after a mention, in a direct message, and from a message's menu."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from bot.actions import tickets
+from bot.actions.fields import did_you_mean
+from bot.actions.followups import Wish
+from bot.slack import commands, followup_command, ticket_command, watch_command
+from bot.slack.blocks import Screen, note
+from bot.slack.form import followup as followup_form
+from bot.slack.form import ticket as ticket_form
+from bot.slack.mistakes import mistake
+from bot.slack.typed import decoded, with_names
+from bot.slack.visit import Visit
+from store import tickets as stored_tickets
+from triggers.channels import Heard
+
+COMMANDS: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
+    "routine": commands.command,
+    "watch": watch_command.command,
+    "followup": followup_command.command,
+    "ticket": ticket_command.command,
+}
+
+_OPENING = re.compile(r"[\s:,]*/?(follow[ -]?ups?|remind(?=\s+me\b)|[\w-]+)[:,]?(?:\s+|$)", re.IGNORECASE)
+_ALIASES = {
+    "routines": "routine",
+    "tickets": "ticket",
+    "watchers": "watch",
+    "followups": "followup",
+    "remind": "followup",
+}
+
+
+async def answer(visit: Visit, text: str) -> Screen | None:
+    """`text` is what follows the mention, as Slack sent it."""
+    opening = _OPENING.match(text)
+    word = re.sub("[ -]", "", opening[1].lower().removeprefix(visit.prefix)) if opening else ""
+    if opening and (command := COMMANDS.get(_ALIASES.get(word, word))):
+        return await command(visit, text[opening.end() :])
+    under = await visit.desk.database.read(stored_tickets.with_card, visit.channel, visit.thread_ts or "")
+    if under and text.strip():
+        await tickets.wake(visit.desk, visit.person, under, decoded(text).strip(" :,"))
+        return note(f"The worker of *T-{under}* has your message, and answers here.")
+    takes = f"I take {', '.join(f'`{name}`' for name in COMMANDS)}. Each alone shows its help."
+    if word in ("", "help", "hi", "hello"):
+        return note(takes)
+    return mistake(
+        f"That is not a command.{did_you_mean(word, COMMANDS)} {takes}",
+        "@watchbill",
+        text,
+        "@watchbill followup in 2 days: check this",
+    )
+
+
+async def shortcut(visit: Visit, name: str, message: Heard) -> None:
+    text = with_names(message.text).strip()
+    if name == "make_ticket":
+        await ticket_form.open_new(visit, text.partition("\n")[0], f"{text}\n\n{message.link}")
+        return
+    # Where the bot cannot post, the reminder goes directly, and so needs the link.
+    in_thread = await visit.home() == visit.channel and bool(
+        (channel := await visit.directory.channel(visit.channel)) and channel.joined
+    )
+    quoted = text if len(text) <= 300 else text[:299] + "…"
+    wish = (
+        Wish(quoted, channel=visit.channel, thread_ts=message.thread_ts or message.ts)
+        if in_thread
+        else Wish(f"{quoted}\n{message.link}")
+    )
+    await followup_form.open_with(visit, wish)

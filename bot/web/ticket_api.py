@@ -1,0 +1,131 @@
+"""The API's routes for tickets, projects and follow-ups."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from bot.actions import boards, fields, followups, tickets
+from bot.actions.desk import Desk
+from bot.actions.tickets import Card
+from bot.web.answers import rfc3339
+from bot.web.reading import body_of, paging_of
+from store import followups as stored_followups
+from store.definition import Line, Lines
+from store.followups import FollowUp
+from store.projects import BUILDING, PLANNING, Project
+
+Json = dict[str, Any]
+Route = tuple[str, str, Callable[[web.Request], Awaitable[Json]], int]
+
+
+class _Start(BaseModel):
+    mode: Literal["build", "planning"] = "build"
+
+
+class _Move(BaseModel):
+    column: Line
+
+
+class _Settings(BaseModel):
+    columns: Lines | None = None
+    hosts: Lines | None = None
+
+
+class TicketApi:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+
+    def table(self) -> list[Route]:
+        return [
+            ("GET", "/tickets", self._list, 200),
+            ("POST", "/tickets", self._create, 201),
+            ("GET", "/tickets/{id}", self._show, 200),
+            ("POST", "/tickets/{id}/start", self._start, 200),
+            ("POST", "/tickets/{id}/stop", self._stop, 200),
+            ("POST", "/tickets/{id}/move", self._move, 200),
+            ("GET", "/projects/{id}", self._show_project, 200),
+            ("PUT", "/projects/{id}", self._change_project, 200),
+            ("GET", "/followups", self._list_followups, 200),
+            ("DELETE", "/followups/{id}", self._cancel_followup, 200),
+        ]
+
+    async def _list(self, request: web.Request) -> Json:
+        paging = paging_of(request)
+        found = await tickets.page(self._desk, paging.cursor, paging.limit + 1)
+        following = str(found[paging.limit - 1].ticket.id) if found[paging.limit :] else None
+        return {"items": [_ticket_json(card) for card in found[: paging.limit]], "next": following}
+
+    async def _create(self, request: web.Request) -> Json:
+        return _ticket_json(
+            await tickets.create(self._desk, await tickets.checked(self._desk, None, await body_of(request)))
+        )
+
+    async def _show(self, request: web.Request) -> Json:
+        return _ticket_json(await tickets.find(self._desk, None, request.match_info["id"]))
+
+    async def _start(self, request: web.Request) -> Json:
+        mode = fields.read(_Start, await body_of(request) if request.can_read_body else {}).mode
+        return _ticket_json(
+            await tickets.start(self._desk, None, request.match_info["id"], BUILDING if mode == "build" else PLANNING)
+        )
+
+    async def _stop(self, request: web.Request) -> Json:
+        await tickets.stop(self._desk, None, request.match_info["id"])
+        return await self._show(request)
+
+    async def _move(self, request: web.Request) -> Json:
+        await tickets.move(
+            self._desk, None, request.match_info["id"], name=fields.read(_Move, await body_of(request)).column
+        )
+        return await self._show(request)
+
+    async def _show_project(self, request: web.Request) -> Json:
+        return _project_json(await boards.settings(self._desk, None, request.match_info["id"]))
+
+    async def _change_project(self, request: web.Request) -> Json:
+        given = {name: value for name, value in (await body_of(request)).items() if name != "id"}
+        asked, old = fields.read(_Settings, given), await boards.settings(self._desk, None, request.match_info["id"])
+        columns = old.columns if asked.columns is None else [(None, name) for name in asked.columns]
+        hosts = old.hosts if asked.hosts is None else asked.hosts
+        return _project_json(await boards.change(self._desk, None, old.channel, columns, hosts))
+
+    async def _list_followups(self, request: web.Request) -> Json:
+        paging = paging_of(request)
+        found = await self._desk.database.read(stored_followups.page, paging.cursor, paging.limit + 1)
+        following = str(found[paging.limit - 1].id) if found[paging.limit :] else None
+        return {"items": [_followup_json(each) for each in found[: paging.limit]], "next": following}
+
+    async def _cancel_followup(self, request: web.Request) -> Json:
+        return _followup_json(await followups.cancel(self._desk, None, request.match_info["id"]))
+
+
+def _ticket_json(card: Card) -> Json:
+    ticket = card.ticket
+    return {
+        "id": ticket.handle,
+        **{name: getattr(ticket, name) for name in ("title", "description", "labels", "project", "owner", "assignee")},
+        "column": card.column.name,
+        "plan": ticket.plan,
+        "recurring": ticket.recurring,
+        "made_by": card.made_by,
+        "blocked_by": [blocker.handle for blocker in card.blockers],
+        "last_run": ticket.last_run,
+        "followups": [followup.handle for followup in card.upcoming],
+        "created_at": rfc3339(ticket.created_at),
+    }
+
+
+def _project_json(project: Project) -> Json:
+    return {"id": project.channel, "columns": [column.name for column in project.columns], "hosts": project.hosts}
+
+
+def _followup_json(followup: FollowUp) -> Json:
+    return {
+        "id": followup.handle,
+        "at": rfc3339(followup.at),
+        "timezone": followup.zone,
+        **{name: getattr(followup, name) for name in ("action", "message", "unless_done", "person", "made_by")},
+        "ticket": followup.ticket_id and f"T-{followup.ticket_id}",
+    }

@@ -1,0 +1,89 @@
+"""Tools that leave work for later. Each commits with its journal row, so a resumed run never repeats one."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, Field
+
+from playbooks.tools.tool import Tool
+from playbooks.work import Ends, Work
+from store import followups, tickets
+from store.durations import DAY
+from store.prose import well_formed
+from store.runs import Outcome
+from store.tickets import Ticket
+from store.transaction import Tx
+
+# Follow-ups that make follow-ups, with no person between them.
+DEEPEST = 5
+FURTHEST_DAYS = 180
+
+
+class CreateTicket(Tool):
+    """File a ticket in this project's backlog. Returns its `id`."""
+
+    name = "create_ticket"
+    title: Annotated[str, Field(min_length=1, max_length=2000, pattern=r"\S")]
+    body: Annotated[str, Field(max_length=20_000)] = ""
+
+    async def use(self, work: Work) -> dict[str, Any]:
+        definition, title = (
+            work.definition,
+            " ".join(re.sub(r"[\x00-\x1f]", " ", well_formed(self.title)).split())[:200] or "Untitled",
+        )
+        work.tickets_made += 1
+        if work.tickets_made > definition.caps.tickets:
+            raise Ends(
+                Outcome(
+                    "capped", reason=f"It reached its cap of {definition.caps.tickets} tickets a run (`caps.tickets`)."
+                )
+            )
+        if work.rehearsing:
+            await work.once("rehearsal", f"Made a ticket: {title}")
+            return {"id": "T-0"}
+        new = Ticket(definition.home, title, definition.owner, well_formed(self.body), zone=definition.timezone)
+        new.hosts, new.made_by = list(work.hosts), work.run.routine_id
+        answer: dict[str, Any] = await work.commit(
+            f"create_ticket: {title}", lambda tx: {"id": tickets.create(tx, new, definition.caps).handle}
+        )
+        return answer
+
+
+class FollowUp(Tool):
+    """Have a ticket's worker woken with a message at a later time: your own ticket, or one that you made."""
+
+    name = "follow_up"
+    ticket: Annotated[str, Field(description="Such as T-12.", max_length=20)]
+    at: Annotated[AwareDatetime, Field(description="RFC 3339, with an offset.")]
+    message: Annotated[str, Field(min_length=1, max_length=3000)]
+
+    async def use(self, work: Work) -> dict[str, Any]:
+        summary = f"{self.ticket} at {self.at.isoformat()}: {self.message}"
+        if work.rehearsing:
+            await work.once("rehearsal", f"Scheduled a follow-up on {summary}")
+            return {"id": "F-0"}
+        answer: dict[str, Any] = await work.commit(f"follow_up: {summary}", lambda tx: self._schedule(tx, work))
+        if "error" in answer:
+            work.warn(f"A follow-up on {self.ticket} was not scheduled. {answer['error']}")
+        return answer
+
+    def _schedule(self, tx: Tx, work: Work) -> dict[str, Any]:
+        number, run = re.fullmatch(r"(?:[Tt]-?)?([0-9]{1,9})", self.ticket.strip()), work.run
+        ticket = tickets.get(tx, int(number[1])) if number else None
+        at = (self.at - datetime.fromtimestamp(0, UTC)).total_seconds()
+        if ticket is None or run.routine_id not in (ticket.routine_id, ticket.made_by):
+            return {"error": "A run can wake only its own ticket, or one that its routine made."}
+        if not tx.now < at <= tx.now + FURTHEST_DAYS * DAY:
+            return {"error": f"The time must be in the future, and at most {FURTHEST_DAYS} days ahead."}
+        if run.depth >= DEEPEST:
+            return {
+                "error": f"{DEEPEST} follow-ups in a row have led here with no person involved, which is the limit."
+            }
+        maker = "its worker" if run.routine_id == ticket.routine_id else f"the routine “{work.definition.name}”"
+        new = followups.FollowUp(ticket.minder, at, ticket.zone, "wake", well_formed(self.message), ticket.id)
+        new.made_by, new.depth = maker, run.depth + 1
+        try:
+            return {"id": followups.add(tx, new).handle}
+        except followups.TooMany as limit:
+            return {"error": str(limit)}

@@ -1,0 +1,51 @@
+"""What a run's beginning and end do to its ticket."""
+
+import json
+
+from store import events, projects, routines, tickets
+from store.definition import Definition
+from store.projects import BUILDING, PLANNING, REVIEW
+from store.routines import Routine
+from store.runs import DELIVERED, Outcome, Run
+from store.tickets import Ticket, Turn
+from store.transaction import Tx
+
+_LONGEST_KEPT = 20_000
+
+
+def opened_for(tx: Tx, routine: Routine, run_id: int) -> int:
+    """The ticket of a run whose routine has the `ticket` setting. Its own worker is not started."""
+    definition = routines.definition(tx, routine.id, routine.version)
+    reused = routine.ticketing == "reused"
+    if reused and (ticket := tickets.reused_by(tx, routine.id, definition.home)):
+        ticket.last_run, ticket.title = run_id, definition.name
+        _shift(tx, ticket, BUILDING)
+        tickets.save(tx, ticket)
+        return ticket.id
+    new = Ticket(definition.home, definition.name, definition.owner, definition.summary, zone=definition.timezone)
+    new.made_by, new.recurring, new.stage, new.last_run = routine.id, reused, BUILDING, run_id
+    return tickets.create(tx, new, definition.caps).id
+
+
+def ended(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: Outcome) -> None:
+    assert run.ticket_id
+    ticket = tickets.lock(tx, run.ticket_id)
+    text = outcome.prose.text if outcome.prose and outcome.status in DELIVERED else None
+    answer = (text or f"[This turn ended `{outcome.status}`. {outcome.reason or ''}]")[:_LONGEST_KEPT]
+    if routine.sort == "ticket" and run.event_id:
+        asked = json.loads(events.get(tx, run.event_id).body)
+        tickets.add_turn(tx, ticket.id, Turn(asked["said"], answer))
+        ticket.plan = text if asked["mode"] == PLANNING and text else ticket.plan
+    elif ticket.project in definition.destinations:  # or else the worker could tell the project what was not for it
+        tickets.add_turn(tx, ticket.id, Turn(f"The routine “{definition.name}” ran.", answer))
+    if ticket.stage == BUILDING and ticket.last_run == run.id and not tickets.open_blockers(tx, ticket.id):
+        if outcome.status == "clean" and routine.sort != "ticket":
+            _shift(tx, ticket, projects.DONE)
+        elif outcome.status in (*DELIVERED, "clean"):
+            _shift(tx, ticket, REVIEW)
+    tickets.save(tx, ticket)
+
+
+def _shift(tx: Tx, ticket: Ticket, stage: str) -> None:
+    if projects.get(tx, ticket.project).column(stage):
+        ticket.stage = stage
