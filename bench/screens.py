@@ -44,9 +44,8 @@ async def measure() -> None:
                 f"`GET {path}?limit=20`", timed(lambda bot, _, path=path: bot.api("GET", f"{path}?limit=20")), bots
             )
         delays = [await _delay(large) * 1000 for _ in range(10)]
-        print(
-            f"\nOn the large one, a reminder reached Slack {statistics.median(delays):.0f} ms after its time (worst of 10: {max(delays):.0f} ms)."
-        )
+        print(f"\nA reminder reached Slack {statistics.median(delays):.0f} ms after its time, on the large one.")
+        print(f"The worst of {len(delays)} took {max(delays):.0f} ms.")
 
 
 async def _fill(bot: Installation, routines: int, runs: int, followups: int) -> None:

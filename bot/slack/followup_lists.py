@@ -12,7 +12,7 @@ def purpose(followup: FollowUp, most: int) -> str:
     what = {"remind": ":bell: {}", "wake": ":arrow_forward: Wake: {}", "move": ":fast_forward: Move to {}"}[
         followup.action
     ]
-    return what.format(message) + (", unless done" if followup.unless_done else "")
+    return what.format(message) + (" (unless done)" if followup.unless_done else "")
 
 
 def row(followup: FollowUp) -> Json:
