@@ -7,7 +7,7 @@ import asyncio
 import re
 import socket
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from types import SimpleNamespace
 from urllib.parse import quote, urljoin, urlsplit
@@ -61,7 +61,7 @@ class Page:
     content_type: str
     charset: str | None
     body: bytes
-    headers: Mapping[str, str]
+    headers: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Their names ignore case."""
 
 
@@ -146,7 +146,7 @@ class Outbound:
                 data=body,
                 headers=headers,
                 allow_redirects=False,
-                middlewares=(_never_retry,) if method in ("PUT", "DELETE") else (),
+                middlewares=() if method in (*_READS, "POST") else (_never_retry,),
                 trace_request_ctx=progress,
             ) as response:
                 location = response.headers.get("Location")

@@ -111,7 +111,12 @@ async def test_every_further_option_is_saved(bot, form):
             "hold_result": False,
         },
         **{"description": "Does all", "editors": [EVE], "notify": [OPS], "overlap": "queue", "timeout": "1h"},
-        **{"missed": "skip", "hosts": ["example.com", "example.org"], "caps": {"tokens": 5000}, "kind": "markdown"},
+        **{
+            "missed": "skip",
+            "hosts": ["example.com", "example.org"],
+            "caps": {"tokens": 5000, "tickets": 20},
+            "kind": "markdown",
+        },
     }
     assert {key: routine[key] for key in expected} == expected
 

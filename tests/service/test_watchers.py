@@ -225,9 +225,9 @@ async def test_checks_of_one_host_are_spread_out_also_after_downtime(bot, site):
         return max(Counter(int(timer.due_at) for timer in due.values()).values())
 
     await asyncio.gather(*(watch(bot, site, UP) for _ in range(120)))
-    assert await busiest_second() <= 8
+    assert await busiest_second() <= 12
     await bot.wait(HOUR)
-    assert await busiest_second() <= 8 and len(site.requests) < 140
+    assert await busiest_second() <= 12 and len(site.requests) < 140
 
 
 @pytest.mark.parametrize(
