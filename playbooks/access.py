@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from store.definition import Definition
+from store.routines import Routine
 
 
 class DirectoryDown(Exception):
@@ -73,8 +74,10 @@ def may_read_secrets(person: Person, definition: Definition) -> bool:
     return person.full_member and person.id in definition.keepers
 
 
-async def may_see(directory: Directory, person: Person, definition: Definition) -> bool:
-    return person.id in definition.keepers or definition.home in await directory.readable_by(person)
+async def may_see(directory: Directory, person: Person, routine: Routine, definition: Definition) -> bool:
+    """A ticket belongs to its project, even if its owner has left that."""
+    keeps = routine.sort != "ticket" and person.id in definition.keepers
+    return keeps or definition.home in await directory.readable_by(person)
 
 
 async def may_read_result(directory: Directory, person: Person, definition: Definition) -> bool:

@@ -39,6 +39,8 @@ class Agent:
             outcome = ending.outcome
         except ModelFailed as failure:
             outcome = Outcome("failed", reason=str(failure))
+        if outcome.status == "clean" and self._work.run.trigger == "ticket":  # someone is waiting for its answer
+            outcome = Outcome("done", Prose(outcome.reason or ""))
         warnings = self._work.warnings
         if len(warnings) > _MOST_WARNINGS:
             warnings = [*warnings[:_MOST_WARNINGS], f"There were {len(warnings) - _MOST_WARNINGS} more warnings."]

@@ -31,26 +31,25 @@ def move(tx: Tx, ticket: Ticket, stage: str, by: str | None, *, has_model: bool)
         return f"{ticket.handle} was in {column.name} already."
     if stage in _BRIEFS or project.position(stage) > project.position(ticket.stage):
         _require_unblocked(tx, ticket, "moved forward")
-    crosses_the_finish = project.finished.key in (stage, ticket.stage)
-    ticket.stage, then = stage, ""
-    if stage in _BRIEFS and has_model:
+    tickets.shift(tx, ticket, stage)
+    then = ""
+    if stage in _BRIEFS and not has_model:
+        then = f" {NO_MODEL}"
+    elif stage in _BRIEFS and _is_at_work(tx, ticket):
+        then = " Its worker is at work already."
+    elif stage in _BRIEFS:
         _admit(tx, ticket, _BRIEFS[stage], by, stage)
         then = " Its worker has started."
-    elif stage in _BRIEFS:
-        then = f" {NO_MODEL}"
     tickets.save(tx, ticket)
-    for held in tickets.held_up_by(tx, ticket.id) if crosses_the_finish else ():
-        tickets.touch(tx, held)
     return f"Moved {ticket.handle} to {column.name}.{then}"
 
 
 def start(tx: Tx, ticket: Ticket, stage: str, by: str | None) -> int:
     """It moves to that column, if the board has it. Return the run."""
     _require_unblocked(tx, ticket, "started")
-    if routines.lock(tx, [ticket.routine_id])[ticket.routine_id].unfinished:
+    if _is_at_work(tx, ticket):
         raise Hindered(f"The worker of {ticket.handle} is at work already.")
-    if projects.get(tx, ticket.project).column(stage):
-        ticket.stage = stage
+    tickets.shift(tx, ticket, stage)
     run_id = _admit(tx, ticket, _BRIEFS[stage], by, stage)
     tickets.save(tx, ticket)
     return run_id
@@ -99,6 +98,10 @@ def align_worker(tx: Tx, ticket: Ticket) -> None:
         routines.revise(tx, routine, new, None, rescheduled=False)
 
 
+def _is_at_work(tx: Tx, ticket: Ticket) -> bool:
+    return routines.lock(tx, [ticket.routine_id])[ticket.routine_id].unfinished > 0
+
+
 def _require_unblocked(tx: Tx, ticket: Ticket, what: str) -> None:
     if blockers := tickets.open_blockers(tx, ticket.id):
         raise Hindered(
@@ -107,6 +110,7 @@ def _require_unblocked(tx: Tx, ticket: Ticket, what: str) -> None:
 
 
 def _admit(tx: Tx, ticket: Ticket, said: str, by: str | None, mode: str | None, depth: int = 0) -> int:
+    ticket.started_by = by or ticket.started_by
     align_worker(tx, ticket)
     event = event_of("ticket", {"said": said, "mode": mode})
     arrival = Arrival(
@@ -115,5 +119,5 @@ def _admit(tx: Tx, ticket: Ticket, said: str, by: str | None, mode: str | None, 
     (admitted,) = admit(tx, [arrival])
     if admitted.run_id is None:
         raise Hindered(f"The worker of {ticket.handle} has {_MOST_QUEUED} messages waiting, which is the limit.")
-    ticket.last_run, ticket.started_by = admitted.run_id, by or ticket.started_by
+    ticket.last_run = admitted.run_id
     return admitted.run_id

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, func, insert, select, update
 
-from store import approvals, lanes, routines, runs
+from store import approvals, lanes, routines, runs, tickets
 from store.runs import Run
 from store.subjects import Subject
 from store.tables import runs as runs_table
@@ -68,6 +68,8 @@ def start(tx: Tx, starts: list[tuple[Lease, int, str, str]]) -> list[Run | None]
         _CHANGE_RUN.values(status="running", started_at=func.coalesce(runs_table.c.started_at, tx.now)),
         [{"run_id": run_id, "node": node, "model": model} for _, run_id, node, model in starts if run_id in ready],
     )
+    for run in ready.values():
+        _show_on_its_card(tx, run)
     return [ready.get(run_id) for _, run_id, *_ in starts]
 
 
@@ -106,6 +108,7 @@ def wait(tx: Tx, entry: Entry, subject: Subject) -> None:
     add(tx, entry)
     run = runs.lock(tx, [entry.run_id])[entry.run_id]
     tx.run(_CHANGE_RUN, run_id=run.id, status="waiting", lane=None)
+    _show_on_its_card(tx, run)
     definition = routines.definition(tx, run.routine_id, run.version)
     about = routines.by_id(tx, [run.routine_id])[run.routine_id].about(definition)
     approvals.ask(tx, about, definition, run.id, entry.step.number, subject)
@@ -118,6 +121,11 @@ def last_result(tx: Tx, routine_id: int) -> tuple[float, str] | None:
         return None
     row = tx.run(select(runs_table.c.finished_at, runs_table.c.result).where(runs_table.c.id == run_id)).first()
     return (row.finished_at, row.result) if row else None
+
+
+def _show_on_its_card(tx: Tx, run: Run) -> None:
+    if run.ticket_id:
+        tickets.touch(tx, run.ticket_id)
 
 
 def _account(tx: Tx, entry: Entry) -> None:

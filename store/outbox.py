@@ -149,6 +149,16 @@ def next_turn(tx: Tx, lane: str) -> Turn:
     return Turn(None, retry_at, paced_until)
 
 
+def awaits_its_card(tx: Tx, edit: Message) -> bool:
+    """Whether the first message of the card that this would change is still to be sent."""
+    about = edit.notice.about
+    first = (outbox.c.priority == _ORDINARY, outbox.c.routine_id + 0 == about.id, outbox.c.kind == edit.notice.kind)
+    return (
+        tx.run(select(outbox.c.id).where(_in_lane, *first).limit(1), lane=lane_of(edit.destination, about.id)).first()
+        is not None
+    )
+
+
 def backlog(tx: Tx, lane: str, most: int, most_bytes: int) -> tuple[int, list[int]]:
     """How many messages wait, up to `most`, and the ids of the leading results that no sender has begun."""
     rows, ids, total = tx.run(_QUEUED, lane=lane, most=most).all(), [], 0

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, update
 
-from store import approvals, events, failures, journal, lanes, outbox, queue, routines, runs, ticket_runs
+from store import approvals, events, failures, journal, lanes, outbox, queue, routines, runs, ticket_runs, tickets
 from store.approvals import Request
 from store.definition import Definition
 from store.notices import About, Result, RunFailed, Tested
@@ -97,6 +97,8 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
             _count(tx, routine, definition, run, outcome)
         elif definition.approval and definition.approval.hold_result and not ending.people:
             rows[-1].update(status="waiting", finished_at=None)
+            if run.ticket_id:
+                tickets.touch(tx, run.ticket_id)
             held.append(
                 Request(about, definition, run.id, None, HeldResult(prose, outcome.warnings, definition.deliver))
             )

@@ -206,7 +206,7 @@ def create(
     row |= {"sort": sort, "schedule_since": tx.now, "created_at": tx.now}
     counters = {"unfinished": 0, "failures": 0, "inbox_bytes": 0, "week": 0, "week_runs": 0}
     routine_id: int = tx.run(insert(routines).returning(routines.c.id), **row, **counters, **_copied(new)).scalar_one()
-    _add_version(tx, routine_id, 1, new, author)
+    _add_version(tx, routine_id, 1, new, author, sort)
     return routine_id
 
 
@@ -215,7 +215,7 @@ def revise(tx: Tx, routine: Routine, new: Definition, author: str | None, *, res
     since = tx.now if rescheduled else routine.schedule_since
     version = routine.version + 1
     tx.run(_CHANGE, routine_id=routine.id, version=version, schedule_since=since, **_copied(new))
-    _add_version(tx, routine.id, version, new, author)
+    _add_version(tx, routine.id, version, new, author, routine.sort)
 
 
 def set_secret(tx: Tx, routine_id: int, sealed: bytes) -> None:
@@ -255,8 +255,9 @@ def _copied(new: Definition) -> dict[str, str | None]:
     }
 
 
-def _add_version(tx: Tx, routine_id: int, number: int, new: Definition, author: str | None) -> None:
+def _add_version(tx: Tx, routine_id: int, number: int, new: Definition, author: str | None, sort: Sort) -> None:
     stored = new.model_dump_json(exclude_none=True)
     tx.run(insert(versions), routine_id=routine_id, number=number, definition=stored, author=author, created_at=tx.now)
     tx.run(delete(keepers).where(keepers.c.routine_id == routine_id))
-    tx.run_each(insert(keepers), [{"routine_id": routine_id, "person": person} for person in new.keepers])
+    if sort != "ticket":  # which belongs to its project alone
+        tx.run_each(insert(keepers), [{"routine_id": routine_id, "person": person} for person in new.keepers])

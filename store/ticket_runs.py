@@ -19,7 +19,8 @@ def opened_for(tx: Tx, routine: Routine, run_id: int) -> int:
     reused = routine.ticketing == "reused"
     if reused and (ticket := tickets.reused_by(tx, routine.id, definition.home)):
         ticket.last_run, ticket.title = run_id, definition.name
-        _shift(tx, ticket, BUILDING)
+        if not tickets.open_blockers(tx, ticket.id):
+            tickets.shift(tx, ticket, BUILDING)
         tickets.save(tx, ticket)
         return ticket.id
     new = Ticket(definition.home, definition.name, definition.owner, definition.summary, zone=definition.timezone)
@@ -40,12 +41,7 @@ def ended(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: O
         tickets.add_turn(tx, ticket.id, Turn(f"The routine “{definition.name}” ran.", answer))
     if ticket.stage == BUILDING and ticket.last_run == run.id and not tickets.open_blockers(tx, ticket.id):
         if outcome.status == "clean" and routine.sort != "ticket":
-            _shift(tx, ticket, projects.DONE)
+            tickets.shift(tx, ticket, projects.DONE)
         elif outcome.status in (*DELIVERED, "clean"):
-            _shift(tx, ticket, REVIEW)
+            tickets.shift(tx, ticket, REVIEW)
     tickets.save(tx, ticket)
-
-
-def _shift(tx: Tx, ticket: Ticket, stage: str) -> None:
-    if projects.get(tx, ticket.project).column(stage):
-        ticket.stage = stage

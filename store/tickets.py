@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import delete, func, insert, select, true, update
 
 from store import outbox, projects, routines
-from store.definition import Caps, Definition
+from store.definition import ApprovalRule, Caps, Definition
 from store.notices import CardChanged
 from store.outbox import Letter
 from store.routines import Sight
@@ -50,11 +51,12 @@ class Ticket:
         return f"T-{self.id}"
 
     @property
-    def minder(self) -> str:
-        """Who hears of what its worker does unasked."""
-        return self.assignee or self.started_by or self.owner
+    def minders(self) -> list[str]:
+        """Who hears of what its worker does unasked: the first of these who still can."""
+        return [person for person in (self.assignee, self.started_by, self.owner) if person]
 
     def worker(self, hosts: Collection[str], caps: Caps) -> Definition:
+        people = tuple(dict.fromkeys(filter(None, (self.owner, self.assignee, self.started_by))))
         return Definition(
             name=f"{self.handle} {self.title}"[:80],
             playbook=self.title,
@@ -63,6 +65,7 @@ class Ticket:
             project=self.project,
             deliver=(self.project,),
             notify=tuple(dict.fromkeys((self.project, self.owner))),
+            approval=ApprovalRule(approvers=people, channel=self.project, hold_result=False),
             timezone=self.zone,
             hosts=tuple(dict.fromkeys([*self.hosts, *hosts]))[-50:],
             caps=caps,
@@ -117,6 +120,16 @@ def save(tx: Tx, ticket: Ticket) -> None:
     outbox.post(tx, [Letter(ticket.project, CardChanged(about, first=ticket.revision == 1))])
 
 
+def shift(tx: Tx, ticket: Ticket, stage: str) -> None:
+    """To that column, if the board has it. The caller saves it."""
+    project = projects.get(tx, ticket.project)
+    if project.column(stage) and stage != ticket.stage:
+        if project.finished.key in (stage, ticket.stage):
+            for held in held_up_by(tx, ticket.id):
+                touch(tx, held)
+        ticket.stage = stage
+
+
 def touch(tx: Tx, ticket_id: int) -> None:
     save(tx, lock(tx, ticket_id))
 
@@ -150,7 +163,8 @@ def assigned_to(tx: Tx, sight: Sight, most: int) -> list[Ticket]:
     """The newest that are not in Done."""
     query = _ALL.where(tickets.c.assignee == sight.person).order_by(tickets.c.id.desc()).limit(MOST_COUNTED // 5)
     found = (Ticket(*row) for row in tx.run(query).all())
-    return [each for each in found if each.project in sight.homes and each.stage != projects.DONE][:most]
+    visible = (each for each in found if each.project in sight.homes and each.stage != projects.DONE)
+    return list(islice((each for each in visible if not is_done(tx, each)), most))
 
 
 def is_done(tx: Tx, ticket: Ticket) -> bool:

@@ -1,6 +1,7 @@
 """Fires follow-ups, each once. Its person is always told, also when it could not be carried out."""
 
 import logging
+from dataclasses import replace
 
 from playbooks import access
 from playbooks import tickets as rules
@@ -32,7 +33,7 @@ class FollowUps:
         due = followups.get(tx, [int(timer.key) for timer in fired])
         for followup in due:
             if followup.action == "remind":
-                self._carry_out(tx, followup, None)
+                self._carry_out(tx, followup, None, followup.person)
         lanes.wake(tx, [f"{LANE}:{each.ticket_id}" for each in due if each.action != "remind"])
 
     async def drain(self, lease: Lease) -> None:
@@ -42,11 +43,18 @@ class FollowUps:
             if ticket and followup.action != "remind" and followup.at <= self._database.clock():
                 try:
                     hindrance = None if followup.made_by else await self._hindrance(followup.person, ticket.project)
+                    told = await self._minder(ticket) if followup.made_by or hindrance else followup.person
                 except DirectoryDown as outage:
                     log.warning("%s is tried again in %s s: %s", followup.handle, _RETRY_SECONDS, outage)
                     await self._database.write(outbox.come_back, lease, self._database.clock() + _RETRY_SECONDS)
                     return
-                await self._database.write(self._carry_out, followup, hindrance)
+                await self._database.write(self._carry_out, followup, hindrance, told)
+
+    async def _minder(self, ticket: tickets.Ticket) -> str | None:
+        for person in ticket.minders:
+            if await self._hindrance(person, ticket.project) is None:
+                return person
+        return None
 
     async def _hindrance(self, person_id: str, project: str) -> str | None:
         person = await self._directory.person(person_id)
@@ -57,7 +65,8 @@ class FollowUps:
             f"{who} {'has been deactivated' if person and person.deactivated else 'can no longer work in its project'}."
         )
 
-    def _carry_out(self, tx: Tx, followup: FollowUp, hindrance: str | None) -> None:
+    def _carry_out(self, tx: Tx, followup: FollowUp, hindrance: str | None, told: str | None) -> None:
+        """With nobody left to be `told`, the card's thread is."""
         if not followups.take(tx, followup):
             return
         ticket = tickets.lock(tx, followup.ticket_id) if followup.ticket_id else None
@@ -74,10 +83,11 @@ class FollowUps:
         late = followup.at < self._started_at or tx.now - followup.at > _LATE_AFTER_SECONDS
         whose = f", scheduled by {followup.made_by}" if followup.made_by else ""
         about = f" on {ticket.handle} “{ticket.title}”" if ticket and not followup.thread_ts else ""
-        person = ticket.minder if ticket and (followup.made_by or hindrance) else followup.person
+        person = told or followup.person
         ping = f"<@{person}> " if followup.thread_ts else ""
         words = Prose(f"{ping}⏰ **{followup.handle}**{about}{whose}: {what}", ((0, len(ping) - 1),) if ping else ())
-        followups.record(tx, followup, person, status, words, late=late)
+        where = followup if told or not ticket else replace(followup, channel=ticket.project, thread_ts=ticket.card_ts)
+        followups.record(tx, where, person, status, words, late=late)
         if hindrance and person != followup.person:
             bare = Prose(f"**{followup.handle}** did nothing: {hindrance}")
             followups.record(tx, followup, followup.person, status, bare, late=late)

@@ -59,7 +59,11 @@ async def find(
         (routine, definition)
         for routine, definition in await desk.database.read(_candidates, reference, by_name=actor is not None)
         if (deleted or not routine.deleted)
-        and (not actor or (admins_too and actor.admin) or await access.may_see(desk.directory, actor, definition))
+        and (
+            not actor
+            or (admins_too and actor.admin)
+            or await access.may_see(desk.directory, actor, routine, definition)
+        )
     ]
     # After a rename, one routine can have the word for its handle and another for its name.
     if len(found) > 1 and not found[0][0].handle == handle_from(found[0][1].name) == handle_from(str(reference)):

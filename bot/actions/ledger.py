@@ -63,8 +63,8 @@ async def entry(desk: Desk, actor: Actor, run_id: int) -> Entry:
     for found in await desk.database.read(read):
         if (
             actor is None
-            or await access.may_see(desk.directory, actor, found.current)
-            or await access.is_told(desk.directory, actor, found.definition)
+            or await access.may_see(desk.directory, actor, found.routine, found.current)
+            or (found.routine.sort != "ticket" and await access.is_told(desk.directory, actor, found.definition))
         ):
             return await _as_seen_by(desk, actor, found)
     raise NotFound(f"There is no run {run_id}.")

@@ -1,8 +1,9 @@
 """Tickets and their boards. Any full member who can read a project can work in it."""
 
 import re
+import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, StringConstraints
@@ -121,28 +122,45 @@ async def create(desk: Desk, new: Ticket) -> Card:
     return await find(desk, None, await desk.database.write_first(change))
 
 
-async def edit(desk: Desk, actor: Actor, reference: Reference, given: Mapping[str, Any]) -> None:
+def fingerprints(ticket: Ticket) -> dict[str, int]:
+    """Of what the edit form shows, to tell later who changed what."""
+    return {name: zlib.crc32(repr(getattr(ticket, name)).encode()) for name in _Words.model_fields}
+
+
+async def edit(
+    desk: Desk, actor: Actor, reference: Reference, given: Mapping[str, Any], seen: Mapping[str, int]
+) -> None:
+    """Only what differs from the ticket as it was `seen` is written, so that a colleague's edit is never undone."""
     new = fields.read(_Words, given)
 
     def change(tx: Tx, ticket: Ticket) -> None:
+        typed = replace(ticket, title=new.title, description=new.description, labels=list(new.labels))
+        before, theirs, mine = _hosts_in(ticket), fingerprints(ticket), fingerprints(typed)
+        for name in (name for name in mine if mine[name] != seen[name]):
+            if theirs[name] not in (seen[name], mine[name]):
+                raise Refusal(
+                    "Someone else has changed this since you opened the form. Copy your text, and open it again.", name
+                )
+            setattr(ticket, name, getattr(typed, name))
         # What a run wrote does not become a person's by being left as it is.
-        before = hosts_named_in(f"{ticket.title}\n{ticket.description}")
-        rules.trust_hosts_in(
-            ticket,
-            " ".join(
-                f"https://{host}" for host in hosts_named_in(f"{new.title}\n{new.description}") if host not in before
-            ),
-        )
-        ticket.title, ticket.description, ticket.labels = new.title, new.description, list(new.labels)
+        after = _hosts_in(ticket)
+        ticket.hosts = [*(host for host in ticket.hosts if host not in before - after), *sorted(after - before)][-50:]
         rules.align_worker(tx, ticket)
         tickets.save(tx, ticket)
 
     await _change(desk, await find_to_change(desk, actor, reference), change)
 
 
+def _hosts_in(ticket: Ticket) -> set[str]:
+    return set(hosts_named_in(f"{ticket.title}\n{ticket.description}"))
+
+
 def column_named(card: Card, name: str) -> Column:
-    if column := card.project.named(" ".join(name.split()).strip("\"'`.")):
-        return column
+    """`to` may be the word before the name, or a part of it."""
+    words = " ".join(name.split())
+    for reading in (words, re.sub("^to ", "", words, flags=re.IGNORECASE)):
+        if column := card.project.named(reading) or card.project.named(reading.strip("\"'`.“”")):
+            return column
     names = ", ".join(column.name for column in card.project.columns)
     raise Refusal(f"The board of {card.ticket.handle} has no column “{name[:100]}”. It has {names}.", "column")
 

@@ -15,7 +15,7 @@ from bot.slack.notices import announcement
 from bot.slack.posts import Post
 from bot.slack.requests import request
 from bot.slack.results import results_post
-from playbooks.access import Directory, DirectoryDown, is_group, is_person
+from playbooks.access import Directory, DirectoryDown, is_group, is_person, may_work_in
 from store import approvals, outbox, threads, tickets
 from store.batcher import Unavailable
 from store.database import Database
@@ -71,7 +71,9 @@ class SlackDelivery:
                 return
             if not outbox.is_edit(first.notice):
                 await self._check_person(first.destination)
-            if isinstance(first.notice, Result | ApprovalAsked) and not await self._let_in(lease, messages):
+            if first.notice.about.ticket:
+                await self._check_reader(first)
+            elif isinstance(first.notice, Result | ApprovalAsked) and not await self._let_in(lease, messages):
                 return
             await self._send(messages, Posting(database, self._slack, lease, messages, pace))
             await database.write_item(outbox.mark_sent, (lease, messages))
@@ -140,8 +142,8 @@ class SlackDelivery:
             return
         ticket, post, begun = card.ticket, await ticket_cards.card(self._directory, card), bool(message.progress)
         channel, ts = ticket.card_channel, ticket.card_ts
-        if not (channel and ts) and not notice.first:
-            return  # its first message is still to come
+        if not ts and not notice.first and await self._database.read(outbox.awaits_its_card, message):
+            return
         if not (channel and ts and await posting.edit(channel, ts, post)):
             channel, ts = await posting.send(post)
             if begun:  # an earlier try may have posted it as it was
@@ -152,7 +154,7 @@ class SlackDelivery:
         approval, begun = await self._database.read(approvals.get, notice.approval), bool(message.progress)
         if approval and (approval.state == "pending" or not notice.reminder or begun):
             post = await request(self._directory, notice.about, approval, reminder=notice.reminder)
-            await posting.send(post)
+            await posting.send(post, await self._under_its_card(message))
             if begun and (approval.votes or approval.state != "pending"):  # an earlier try may have posted it as it was
                 await posting.update(message, post)
 
@@ -179,6 +181,14 @@ class SlackDelivery:
             person = await self._directory.person(destination) if is_person(destination) else None
             if person and person.deactivated:
                 raise Undeliverable(f"@{person.name} has been deactivated. Name someone else in the routine.")
+
+    async def _check_reader(self, message: Message) -> None:
+        """What a ticket's worker says is for those who can read its project."""
+        ticket = await self._database.read(tickets.get, message.notice.about.ticket or 0)
+        if ticket and is_person(message.destination) and message.destination != ticket.project:
+            person = await self._directory.person(message.destination)
+            if not (person and await may_work_in(self._directory, person, ticket.project)):
+                raise Undeliverable(f"They can no longer read the channel of {ticket.handle}.")
 
     async def _let_in(self, lease: Lease, messages: list[Message]) -> bool:
         """A routine reaches a private channel only for as long as its owner does. False if some had to be given up."""

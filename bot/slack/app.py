@@ -84,7 +84,9 @@ class SlackApp:
         if event["type"] == "message" and not is_direct:
             await self._channels.hear(heard)
         elif not heard.bot and "edited" not in event:
-            await self._router.spoken_to(event, await self._hearing.addressed(event.get("text") or "", is_direct))
+            await self._router.spoken_to(
+                event, *await self._hearing.around_the_mention(event.get("text") or "", is_direct)
+            )
         return {}
 
     async def _shortcut(self, body: Json) -> Json:

@@ -8,7 +8,7 @@ from bot.actions.desk import Refusal
 from bot.actions.followups import Wish
 from bot.slack import followup_lists
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, note, section, shown
-from bot.slack.followup_line import read_followup
+from bot.slack.followup_line import read_followup, read_without_its_time
 from bot.slack.form import followup as form
 from bot.slack.form.followup import scheduled
 from bot.slack.mistakes import mistake
@@ -73,7 +73,7 @@ async def choose(visit: Visit, draft_id: str, at: int) -> Screen:
 
 
 async def _create(visit: Visit, typed: str, as_sent: str) -> Screen:
-    zone, now, wish = visit.person.zone or "UTC", _now(visit), Wish(typed)
+    zone, now, wish = visit.person.zone or "UTC", _now(visit), read_without_its_time(typed)
     try:
         when, wish = read_followup(typed, zone, now)
         wish.channel, wish.thread_ts = visit.here, visit.thread_ts

@@ -35,10 +35,12 @@ class Hearing:
             return None
         return await self.read(channel, message)
 
-    async def addressed(self, text: str, is_direct: bool) -> str:
-        """What follows the mention of the bot. In a direct message, one that opens it is optional."""
+    async def around_the_mention(self, text: str, is_direct: bool) -> tuple[str, str]:
+        """What comes before the mention of the bot, and after. In a direct message, one that opens it is optional."""
         mention = re.search(rf"<@{(await self._slack.identity())['user_id']}(?:\|[^>]*)?>", text)
-        return text[mention.end() :] if mention and not (is_direct and text[: mention.start()].strip()) else text
+        if mention is None or (is_direct and text[: mention.start()].strip()):
+            return "", text
+        return text[: mention.start()].strip(), text[mention.end() :]
 
     async def read(self, channel: str, message: Json) -> Heard:
         own, user, bot_id = await self._slack.identity(), message.get("user"), message.get("bot_id")

@@ -129,6 +129,8 @@ def _card(routine: Shown, statuses: list[str]) -> list[Json]:
 
 async def _followups(visit: Visit, skip: int | None, most: int) -> tuple[list[Json], int | None]:
     found = await followups.own(visit.desk, visit.person, skip or 0, most + 1)
+    if skip and not found:  # the last of its page has just gone
+        return await _followups(visit, max(skip - most, 0), most)
     rows = [followup_lists.row(each) for each in found[:most]] or [context("You have none pending.")]
     return rows, (skip or 0) + most if found[most:] else None
 

@@ -96,12 +96,12 @@ class Router:
 
         return await self._within_the_deadline(_logged(draw()))
 
-    async def spoken_to(self, event: Json, text: str) -> None:
+    async def spoken_to(self, event: Json, before: str, text: str) -> None:
         """Slack may send one message several times. It is marked only once it is done, so that a crash loses none."""
         key = f"{event['channel']}:{event['ts']}"
         if key not in self._being_answered:
             self._being_answered.add(key)
-            await self._within_the_deadline(self._answer_message(key, event, text))
+            await self._within_the_deadline(self._answer_message(key, event, before, text))
 
     async def _within_the_deadline(self, work: Coroutine[Any, Any, None]) -> Json:
         """What fails in time is raised, so that Slack sends an event again."""
@@ -119,13 +119,13 @@ class Router:
         except Exception as error:
             return mistake(_cause(error), body["command"], text)
 
-    async def _answer_message(self, key: str, event: Json, text: str) -> None:
+    async def _answer_message(self, key: str, event: Json, before: str, text: str) -> None:
         try:
             if await self._desk.database.read(answered.is_marked, key):
                 return
             visit = replace(await self._visit(event["user"], event["channel"], None), thread_ts=event.get("thread_ts"))
             try:
-                screen = await spoken.answer(visit, text)
+                screen = await spoken.answer(visit, before, text)
             except FormOffered as offer:
                 screen = offer.screen
             except Exception as error:

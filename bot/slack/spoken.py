@@ -24,6 +24,9 @@ COMMANDS: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
 }
 
 _OPENING = re.compile(r"[\s:,]*/?(follow[ -]?ups?|remind(?=\s+me\b)|[\w-]+)[:,]?(?:\s+|$)", re.IGNORECASE)
+_ARGUMENTS = re.compile(
+    r"$|<https?:|(?:new|list|board|settings|history|help)\b|\w+ \S+$|\w+ [tw]-?[0-9]", re.IGNORECASE
+)
 _ALIASES = {
     "routines": "routine",
     "tickets": "ticket",
@@ -33,15 +36,17 @@ _ALIASES = {
 }
 
 
-async def answer(visit: Visit, text: str) -> Screen | None:
+async def answer(visit: Visit, before: str, text: str) -> Screen | None:
     """`text` is what follows the mention, as Slack sent it."""
     opening = _OPENING.match(text)
     word = re.sub("[ -]", "", opening[1].lower().removeprefix(visit.prefix)) if opening else ""
-    if opening and (command := COMMANDS.get(_ALIASES.get(word, word))):
-        return await command(visit, text[opening.end() :])
+    command, rest = COMMANDS.get(_ALIASES.get(word, word)), text[opening.end() :] if opening else ""
     under = await visit.desk.database.read(stored_tickets.with_card, visit.channel, visit.thread_ts or "")
-    if under and text.strip():
-        await tickets.wake(visit.desk, visit.person, under, decoded(text).strip(" :,"))
+    # Under a card, "watch out for the cache" is for the worker.
+    if command and (not under or command is followup_command.command or _ARGUMENTS.match(rest)):
+        return await command(visit, rest)
+    if under and (message := decoded(f"{before} {text.lstrip(' :,')}").strip()):
+        await tickets.wake(visit.desk, visit.person, under, message)
         return note(f"The worker of *T-{under}* has your message, and answers here.")
     takes = f"I take {', '.join(f'`{name}`' for name in COMMANDS)}. Each alone shows its help."
     if word in ("", "help", "hi", "hello"):

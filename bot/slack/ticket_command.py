@@ -123,7 +123,7 @@ async def _do(visit: Visit, verb: str, rest: str) -> Screen | None:
         if argument:
             raise Refusal(f"I don't understand “{argument}”. `{verb}` takes only the ticket's ID.")
         return await _BY_ID[verb](visit, ticket)
-    argument = re.sub(r"^(?:to|by) ", "", argument, flags=re.IGNORECASE)
+    argument = argument if verb == "move" else re.sub(r"^(?:to|by) ", "", argument, flags=re.IGNORECASE)
     if not argument:
         raise Refusal(f"Say {'where to' if verb == 'move' else 'to whom' if verb == 'assign' else 'by which ticket'}.")
     if verb == "move":

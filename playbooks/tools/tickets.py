@@ -81,7 +81,7 @@ class FollowUp(Tool):
                 "error": f"{DEEPEST} follow-ups in a row have led here with no person involved, which is the limit."
             }
         maker = "its worker" if run.routine_id == ticket.routine_id else f"the routine “{work.definition.name}”"
-        new = followups.FollowUp(ticket.minder, at, ticket.zone, "wake", well_formed(self.message), ticket.id)
+        new = followups.FollowUp(ticket.minders[0], at, ticket.zone, "wake", well_formed(self.message), ticket.id)
         new.made_by, new.depth = maker, run.depth + 1
         try:
             return {"id": followups.add(tx, new).handle}

@@ -45,6 +45,12 @@ async def test_it_is_in_its_authors_zone_however_it_is_phrased(bot, line, messag
         ("T-1 in 2 days wake: look at 5pm: again", ("wake", "look at 5pm: again", False)),
         ("t1 tomorrow 9am unless done wake: look", ("wake", "look", True)),
         ("T-1 in 1 week unless done move to review", ("move", "Review", True)),
+        ("T-1 tomorrow wake: do not close it unless done", ("wake", "do not close it unless done", False)),
+        ("T-1 tomorrow wake up unless done: look", ("wake", "look", True)),
+        ("T-1 tomorrow if not done wake check the mail", ("wake", "check the mail", True)),
+        ("tomorrow 9am T-1 move done", ("move", "Done", False)),
+        ("T-1 check it unless it's done tomorrow", ("remind", "check it", True)),
+        ("t1 instance upgrade tomorrow", ("remind", "t1 instance upgrade", False)),
         ("T-1 move done in 2 days", ("move", "Done", False)),
         ("T-1 in 2 days: remember to move house unless done", ("remind", "remember to move house", True)),
     ],
@@ -213,3 +219,28 @@ async def test_a_card_lists_25_and_only_those_concerned_cancel_them(bot):
     await bot.press(card, "Cancel")
     assert await bot.sees("cancelled by @olive", DANA)
     await eventually(lambda: bot.now_shown(card).buttons.count("Cancel") == 24)
+
+
+@pytest.mark.parametrize(
+    ("line", "mended"), [("T-1 tomorow wake: look", {}), ("T-11 tomorrow wake: look", {"ticket": "T-1"})]
+)
+async def test_mending_a_wake_leaves_it_a_wake(bot, line, mended):
+    await ticket(bot)
+    await bot.press(await bot.type(f"/followup {line}"), "Mend it in the form")
+    await bot.workspace.fill(OLIVE, {"preset": "in 2 days", **mended})
+
+    assert await bot.workspace.submit(OLIVE) == {}
+    assert [(each["ticket"], each["action"], each["message"]) for each in await pending(bot)] == [
+        ("T-1", "wake", "look")
+    ]
+
+
+async def test_with_nobody_left_to_tell_the_cards_thread_is_told(bot):
+    await ticket(bot)
+    card = await bot.sees("Ship it", ENG)
+    await bot.type("/followup T-1 in 1 hour move done")
+    await eventually(lambda: "Upcoming" in bot.now_shown(card).words)
+    bot.workspace.users[OLIVE].deleted = True
+    await bot.wait(2 * HOUR)
+
+    assert (await bot.sees("@olive has been deactivated", ENG)).thread_ts == card.ts

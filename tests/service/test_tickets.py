@@ -288,3 +288,64 @@ async def test_tickets_and_follow_ups_work_on_postgresql(stopped, postgresql, mo
     assert await stopped.sees("Done.", ENG) and await stopped.sees("stretch", OLIVE)
     await stopped.workspace.open_home(DANA)
     assert all(part in stopped.workspace.home(DANA).words for part in ("asks to send", "Check the email", "*1* active"))
+
+
+async def test_a_ticket_stays_with_its_channel_when_its_owner_leaves(bot, model):
+    model.script = [says("The private answer"), errs(400, "a private failure")]
+    card = await new(bot, channel=LEADS)
+    bot.workspace.channels[LEADS].members.remove(OLIVE)
+    await bot.wait(10)
+    for expected in ("The private answer", "a private failure"):
+        await bot.workspace.post(ADA, LEADS, {"text": f"Staging only. <@{BOT}> watch out for the cache"}, card.ts)
+        assert (await bot.sees(expected, LEADS)).thread_ts == card.ts
+
+    assert model.heard("Staging only. watch out for the cache")
+    assert "T-1" not in (await bot.type("/routine history")).words and not bot.find("private", OLIVE)
+
+
+async def test_a_waiting_worker_asks_in_the_thread_and_is_not_started_twice(bot, model):
+    model.script = [calls("ask", question="Which?", choices=["This"]), calls("nothing_to_report", reason="All fine")]
+    card = await new(bot)
+    await bot.type("/ticket start T-1", DANA)
+    question = await bot.sees("Which?", ENG)
+    await shows(bot, card, "waiting")
+    await bot.type("/ticket move T-1 backlog")
+
+    assert question.thread_ts == card.ts and "at work already" in (await bot.type("/ticket move T-1 building")).text
+    await bot.press(question, "This", DANA)
+    assert (await bot.sees("All fine", ENG)).thread_ts == card.ts
+
+
+async def test_an_edit_never_undoes_a_colleagues(bot):
+    await new(bot)
+    for user in (OLIVE, DANA, EVE):
+        await bot.type("/ticket edit T-1", user)
+    for user, values in (
+        (DANA, {"description": "Dana's"}),
+        (OLIVE, {"labels": "mail"}),
+        (EVE, {"description": "Eve's"}),
+    ):
+        await bot.workspace.fill(user, values)
+        refused = await bot.workspace.submit(user)
+
+    ticket = await bot.api("GET", "/tickets/T-1")
+    assert (ticket["description"], ticket["labels"]) == ("Dana's", ["mail"]) and "Someone else" in refused[
+        "description"
+    ]
+
+
+async def test_a_card_follows_its_blocker_and_comes_even_if_its_first_post_failed(bot, slack):
+    await bot.api("PUT", f"/projects/{ENG}", {"columns": ["Backlog", "To Do", "Building", "Shipped"]})
+    slack.faults["chat.postMessage"] = ["not_in_channel"]
+    await bot.type("/ticket new Unlucky")
+    await bot.sees("could not deliver", OLIVE)
+    await bot.type("/ticket move T-1 To Do")
+    card = await bot.sees("Unlucky", ENG)
+    await new(bot, "The blocker")
+    for line in ("assign T-2 me", "move T-2 to shipped", "block T-1 by T-2"):
+        await bot.type(f"/ticket {line}")
+    await bot.workspace.open_home(OLIVE)
+    assert "The blocker" not in bot.workspace.home(OLIVE).words
+
+    await bot.type("/ticket start T-2")
+    await shows(bot, card, "Blocked by T-2")

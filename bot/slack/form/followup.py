@@ -11,7 +11,7 @@ from bot.slack import followup_lists
 from bot.slack.api import Json
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, entry, modal, section, shown
 from bot.slack.form.elements import choice, choices
-from bot.slack.form.inputs import LongText, values_in
+from bot.slack.form.inputs import LongText, text_input, values_in
 from bot.slack.replies import kept_draft
 from bot.slack.typed import with_names
 from bot.slack.visit import Visit
@@ -51,18 +51,23 @@ async def open_with(visit: Visit, wish: Wish) -> None:
         entry("preset", "When", choice(_PRESETS, None, "radio_buttons"), f"In {zone}.", optional=True),
         entry("when", "Or at", {"type": "datetimepicker"}, optional=True),
     ]
-    if card:
-        names = {column.key: column.name for column in card.project.columns}
-        chosen = card.project.named(wish.message) if wish.action == "move" else None
+    if wish.ticket:
         unless = choices(
             {"yes": "Skip it if the ticket is done by then"}, ["yes"] if wish.unless_done else [], "checkboxes"
         )
+        moves_to = wish.message if wish.action == "move" else None
+        if card:
+            heading = section(f"*{card.ticket.handle}*  {bold(with_names(card.ticket.title))}")
+            chosen = card.project.named(moves_to or "")
+            column = choice({each.name: each.name for each in card.project.columns}, chosen.name if chosen else None)
+        else:
+            heading, column = entry("ticket", "Ticket", text_input(wish.ticket)), text_input(moves_to)
         blocks = [
-            section(f"*{card.ticket.handle}*  {bold(with_names(card.ticket.title))}"),
+            heading,
             *blocks,
             entry("action", "Do", choice(_ACTIONS, wish.action, "radio_buttons")),
             *({**each, "optional": True} for each in inputs),
-            entry("column", "Column, for a move", choice(names, chosen.key if chosen else None), optional=True),
+            entry("column", "Column, for a move", column, optional=True),
             entry("unless", "Unless done", unless, optional=True),
         ]
     else:
@@ -99,19 +104,16 @@ async def submit(visit: Visit, view: Json) -> Screen:
     wish = Wish(
         message,
         values.get("action", "remind"),
-        origin["ticket"],
+        values.get("ticket") or origin["ticket"],
         bool(values.get("unless")),
         origin["in"],
         origin["thread_ts"],
     )
+    if wish.action == "move":
+        if message.strip():
+            raise Refusal("A move carries no message. Empty this, or choose another action.", "message")
+        wish.message = values["column"] or ""
     async with visit.in_time():
-        if wish.action == "move":
-            column = (await tickets.find(visit.desk, visit.person, origin["ticket"])).project.column(
-                values["column"] or ""
-            )
-            if column is None:
-                raise Refusal("Choose a column that the board has.", "column")
-            wish.message = column.name
         new = await followups.checked(visit.desk, visit.person, wish)
     return scheduled(await followups.schedule(visit.desk, new, moment.at.timestamp(), zone), moment)
 

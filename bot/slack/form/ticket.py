@@ -30,7 +30,7 @@ async def open_new(visit: Visit, title: str = "", description: str = "") -> None
 
 async def open_to_edit(visit: Visit, reference: str | int) -> None:
     ticket = (await tickets.find_to_change(visit.desk, visit.person, reference)).ticket
-    origin = json.dumps({"channel": visit.channel, "ticket": ticket.id})
+    origin = json.dumps({"channel": visit.channel, "ticket": ticket.id, "seen": tickets.fingerprints(ticket)})
     await visit.open_form(
         modal(TICKET, f"Edit {ticket.handle}", "Save", origin, _inputs(ticket.title, ticket.description, ticket.labels))
     )
@@ -41,14 +41,13 @@ async def submit(visit: Visit, view: Json) -> None:
     values, origin = values_in(view), json.loads(view["private_metadata"])
     given = {"title": values["title"], "labels": [each for each in (values["labels"] or "").split(",") if each.strip()]}
     if "ticket" in origin:
+        # The form's own first values are the text that it was opened with.
+        boxes = [block["element"] for block in view["blocks"] if block.get("block_id", "").startswith("description")]
+        before = "".join(box.get("initial_value", "") for box in boxes)
         async with visit.in_time():
-            before = (await tickets.find_to_change(visit.desk, visit.person, origin["ticket"])).ticket.description
-        await tickets.edit(
-            visit.desk,
-            visit.person,
-            origin["ticket"],
-            {**given, "description": LongText("description", before).joined(values)},
-        )
+            await tickets.find_to_change(visit.desk, visit.person, origin["ticket"])
+        given["description"] = LongText("description", before).joined(values)
+        await tickets.edit(visit.desk, visit.person, origin["ticket"], given, origin["seen"])
         return
     given["description"] = "\n".join(text for key, text in values.items() if key.startswith("description") and text)
     given |= {"project": origin["project"]} | ({"assignee": values["assignee"]} if values["assignee"] else {})
