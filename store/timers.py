@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import bindparam, delete, func, select, text, update
 
 from store import lanes
-from store.tables import Json, timers
+from store.columns import Json
+from store.tables import timers
 from store.transaction import Tx
 
 TimerKind = Literal[
