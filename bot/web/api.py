@@ -13,6 +13,7 @@ from bot.actions.desk import Desk, Refusal
 from bot.actions.finding import Reference, Shown
 from bot.actions.preview import preview, preview_moment
 from bot.web.answers import error, rfc3339
+from bot.web.apply_api import ApplyApi
 from bot.web.reading import body_of, number_in, paging_of
 from bot.web.shapes import READ_ONLY, event_json, routine_json, run_json, secrets_json, watcher_json, without_echoes
 from bot.web.ticket_api import TicketApi
@@ -68,6 +69,7 @@ class Api:
             ("POST", "/routines/{handle}/check", self._check, 200),
             ("POST", "/preview", self._preview, 200),
             *TicketApi(self._desk).table(),
+            *ApplyApi(self._desk).table(),
         )
         return [web.route(method, "/api/v1" + path, self._guarded(do, status)) for method, path, do, status in table]
 
