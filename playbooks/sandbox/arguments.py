@@ -21,7 +21,8 @@ def named(
     elif len(given) > len(parameters):
         raise BadCall(f"{name}({', '.join(parameters)}) was given {len(given)} arguments.")
     else:
-        arguments = dict(zip(parameters, given, strict=False))
+        # JavaScript has no other way to skip a parameter.
+        arguments = {key: value for key, value in zip(parameters, given, strict=False) if value is not None}
     for key in keywords:
         if key in arguments:
             raise BadCall(f"{name} was given {key[:100]} twice.")

@@ -34,7 +34,7 @@ class Conversation:
         self._started = False
         self._raised: Raised | None = None
         self._stopped_for: str | None = None
-        self._stopped = asyncio.Event()
+        self._gone = asyncio.Event()
 
     async def hold(self, command: Command) -> str:
         async with started(command, longest_line=self._call_bytes) as child:
@@ -46,7 +46,7 @@ class Conversation:
                 await self._serve(child)
                 await output
                 if not (self._raised or self._stopped_for):
-                    await child.process.wait()
+                    await child.wait()
             finally:
                 child.kill()
                 for chore in chores:
@@ -65,6 +65,7 @@ class Conversation:
             if len(chunk) > room:
                 limit = size_in_words(self._output_bytes)
                 self._stop(child, f"The script printed more than the limit of {limit}. Make its result shorter.")
+        self._gone.set()
 
     async def _watch_memory(self, child: Child, most: int) -> None:
         await asyncio.sleep(_WATCH_SECONDS)
@@ -113,7 +114,8 @@ class Conversation:
                 # A script that is resuming has slept through this already: its clock is behind the real one.
                 if (left := min(seconds, until - time.time())) > 0:
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._stopped.wait(), left)
+                        async with asyncio.timeout(left):
+                            await self._gone.wait()
                 await _send(child, messages.encoded())
         return None
 
@@ -137,7 +139,6 @@ class Conversation:
 
     def _stop(self, child: Child, reason: str) -> None:
         self._stopped_for = self._stopped_for or reason
-        self._stopped.set()
         child.kill()
 
     def _result(self, status: int | None) -> str:
@@ -161,6 +162,8 @@ class Conversation:
             return None
         if any(sign in self._noise for sign in _V8_OUT_OF_MEMORY):
             return self._out_of_memory()
+        if b"Top-level await promise never resolved" in self._noise:
+            return "The script failed: It awaits something that can never happen."
         if status > 0:
             return f"The script exited with status {status}."
         return f"The script's process was ended by signal {-status}."

@@ -76,14 +76,15 @@ class Python:
         command = _program("build.py", str(await self._locate()), os.pathsep.join(sys.path), *options)
         try:
             async with asyncio.timeout(_BUILD_SECONDS), started(command) as child:
-                _, complaints = await child.process.communicate(b"\n")
-            if (status := child.process.returncode) == 0:
-                return
+                child.stdin.write(b"\n")
+                _, complaints = await asyncio.gather(child.stdout.read(), child.stderr.read())
+                if (status := await child.wait()) == 0:
+                    return
             why = complaints.decode(errors="replace").strip().rpartition("\n")[2][-300:] or f"status {status}"
         except TimeoutError:
             why = f"it took more than {_BUILD_SECONDS // 60} minutes"
         raise SandboxUnavailable(
-            f"The Python sandbox could not be built ({why}). That needs about 600 MB of memory, and 200 MB of disk in "
+            f"The Python sandbox could not be built ({why}). That needs about 500 MB of memory, and 100 MB of disk in "
             f"{self._cache}. Mend that, and run `python -m playbooks.sandbox`."
         )
 

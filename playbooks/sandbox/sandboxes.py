@@ -12,8 +12,8 @@ from playbooks.sandbox.process import Command
 from playbooks.sandbox.python import Python
 from playbooks.sandbox.script import Call, Language, SandboxUnavailable, Script, ScriptFailed
 
-# Slack gives a form three seconds to answer. A check takes about a tenth of one.
-_CHECK_SECONDS = 2
+# Slack gives a form three seconds to answer. A check takes a tenth or two.
+_CHECK_SECONDS = 1.5
 
 
 class Sandboxes:

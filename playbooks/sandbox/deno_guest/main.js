@@ -1,52 +1,50 @@
-// Runs one script, and reports how it ended.
+// Runs one script.
 
 import * as clock from "./clock.js";
+import { fail } from "./errors.js";
 import { hear, readEvent, send, tell } from "./service.js";
 import * as turns from "./turns.js";
 
-const { exit, inspect } = Deno;
-const PLACE = /data:text\/(?:java|type)script;\S*?:(\d+):\d+/;
 const CHECKED = "checked";
 
 function tool(name) {
   return (...positional) => {
     // Both now: the arguments may change before the call's turn comes, and by then the script's line is off the stack.
     const request = JSON.stringify({ call: name, positional, keywords: {} });
-    const { stack } = new Error();
+    const mistake = new TypeError();
     return turns.inTurn(() => {
       send(request);
       const reply = hear();
-      if ("mistake" in reply) throw Object.assign(new TypeError(reply.mistake), { stack });
+      if ("mistake" in reply) throw Object.assign(mistake, { message: reply.mistake });
       clock.moveTo(reply.now * 1000);
       return reply.value;
     });
   };
 }
 
-function fail(error) {
-  const isError = error instanceof Error;
-  const text = isError ? String(error.message) : typeof error === "string" ? error : inspect(error);
-  const line = isError ? Number(PLACE.exec(`${error.stack} ${text}`)?.[1]) || null : null;
-  tell({ raised: isError ? String(error.name) : "", text: text.slice(0, 2000), line, memory: false });
-  exit(1);
-}
-
 function load(language, source) {
   return import(`data:text/${language};base64,${new TextEncoder().encode(source).toBase64()}`);
 }
 
-const job = hear();
-tell({ started: true });
-try {
-  if (job.only_check) {
-    // The whole module is parsed before any import is evaluated, and this one comes first.
-    await load(job.language, `import "data:text/javascript,throw '${CHECKED}'";${job.source}`);
-  }
+// The whole module is parsed before any import is evaluated, and the one that throws comes first.
+function check({ language, source }) {
+  return load(language, `import "data:text/javascript,throw '${CHECKED}'";${source}`).catch((error) => {
+    if (error !== CHECKED) throw error;
+  });
+}
+
+async function run(job) {
   globalThis.event = readEvent(job.event_bytes);
   if (job.tools) globalThis.bot = Object.fromEntries(job.tools.map((name) => [name, tool(name)]));
   clock.start(job.now * 1000);
-  turns.install();
+  turns.install(job.source);
+  delete globalThis.Worker; // it would have a clock of its own
+  console.error = console.warn = () => {};
+  addEventListener("error", ({ error }) => fail(error));
+  addEventListener("unhandledrejection", ({ reason }) => fail(reason));
   await load(job.language, job.source);
-} catch (error) {
-  if (!(job.only_check && error === CHECKED)) fail(error);
 }
+
+const job = hear();
+tell({ started: true });
+(job.only_check ? check(job) : run(job)).catch(fail);

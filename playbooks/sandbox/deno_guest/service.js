@@ -28,7 +28,7 @@ export function hear() {
 export function readEvent(size) {
   const bytes = new Uint8Array(size);
   bytes.set(unread);
-  for (let have = unread.length; have < size; ) have += fill(bytes.subarray(have));
+  for (let have = unread.length; have < size;) have += fill(bytes.subarray(have));
   unread = new Uint8Array(0);
   return parse(decoder.decode(bytes));
 }

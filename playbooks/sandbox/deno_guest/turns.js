@@ -3,11 +3,41 @@
 import * as clock from "./clock.js";
 import { hear, tell } from "./service.js";
 
-const afterMicrotasks = setImmediate;
 const jobs = [];
 const timers = new Map();
 let lastTimer = 0;
 let busy = false;
+
+class Timeout {
+  id = ++lastTimer;
+  waitedFor = true;
+
+  constructor(repeats, delay, fire) {
+    Object.assign(this, { repeats, delay, fire });
+  }
+
+  refresh() {
+    this.due = clock.now() + this.delay;
+    timers.set(this.id, this);
+    wake();
+    return this;
+  }
+
+  ref() {
+    this.waitedFor = true;
+    wake();
+    return this;
+  }
+
+  unref() {
+    this.waitedFor = false;
+    return this;
+  }
+
+  [Symbol.toPrimitive]() {
+    return this.id;
+  }
+}
 
 /** Runs `job` after those already waiting, and nothing else of ours until it has settled. */
 export function inTurn(job) {
@@ -17,10 +47,15 @@ export function inTurn(job) {
   });
 }
 
+function isIdle() {
+  return !jobs.length && !timers.values().some((timer) => timer.waitedFor);
+}
+
 function wake() {
-  if (busy || !(jobs.length || timers.size)) return;
+  if (busy || isIdle()) return;
   busy = true;
-  afterMicrotasks(async () => {
+  // An import settles only after the microtasks have run. So does `setImmediate`, but loading that takes 10 ms.
+  import("data:text/javascript,").then(async () => {
     await takeTurn();
     busy = false;
     wake();
@@ -28,10 +63,10 @@ function wake() {
 }
 
 function takeTurn() {
+  if (isIdle()) return;
   let next;
   for (const timer of timers.values()) if (!next || timer.due < next.due) next = timer;
   if (jobs.length && !(next?.due <= clock.now())) return jobs.shift()();
-  if (!next) return;
   if (next.due > clock.now()) {
     tell({ sleep: (next.due - clock.now()) / 1000, until: next.due / 1000 });
     hear();
@@ -45,17 +80,27 @@ function takeTurn() {
 function addTimer(repeats, callback, delay, ...given) {
   if (typeof callback !== "function") throw new TypeError("A timer needs a function to call.");
   delay = delay >= 1 && delay < 2 ** 31 ? Number(delay) : Number(repeats);
-  const id = ++lastTimer;
-  timers.set(id, { id, repeats, delay, due: clock.now() + delay, fire: () => callback(...given) });
-  wake();
-  return id;
+  return new Timeout(repeats, delay, () => callback(...given)).refresh();
 }
 
-export function install() {
-  globalThis.setTimeout = (...given) => addTimer(false, ...given);
-  globalThis.setInterval = (...given) => addTimer(true, ...given);
-  globalThis.setImmediate = (callback, ...given) => addTimer(false, callback, 0, ...given);
-  globalThis.clearTimeout = globalThis.clearInterval = globalThis.clearImmediate = (id) => void timers.delete(id);
+function clearTimer(timer) {
+  timers.delete(Number(timer));
+}
+
+export function install(source) {
+  Object.assign(globalThis, {
+    setTimeout: (...given) => addTimer(false, ...given),
+    setInterval: (...given) => addTimer(true, ...given),
+    setImmediate: (callback, ...given) => addTimer(false, callback, 0, ...given),
+    clearTimeout: clearTimer,
+    clearInterval: clearTimer,
+    clearImmediate: clearTimer,
+  });
+  // The other usual way to sleep. It is slow to load, so only for a script that names it.
+  if (source.includes("timers/promises")) {
+    process.getBuiltinModule("node:timers/promises").setTimeout = (delay, value) =>
+      new Promise((resolve) => addTimer(false, resolve, delay, value));
+  }
   // These work on other threads, and would finish in any order.
   const { prototype } = SubtleCrypto;
   for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {

@@ -16,11 +16,12 @@ _KEEP_SECONDS = 30 * 86400
 def build(component: Path, *, again: bool) -> None:
     cache = component.parent
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds machine code
+    unusable = _identity(component) if again else None
     # The kernel frees this lock when its holder is killed, and the next builder clears up what was left.
     with (cache / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if component.exists() and not again:
-            return
+        if _identity(component) not in (None, unusable):
+            return  # another builder has just done it
         work = cache / "building"
         shutil.rmtree(work, ignore_errors=True)
         try:
@@ -36,6 +37,10 @@ def build(component: Path, *, again: bool) -> None:
         for other in cache.glob("python-*.cwasm"):
             if other.stat().st_mtime < time.time() - _KEEP_SECONDS:
                 other.unlink()
+
+
+def _identity(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
 
 
 def _componentized(work: Path) -> Path:

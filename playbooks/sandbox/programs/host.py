@@ -7,10 +7,10 @@ import hashlib
 import itertools
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
 
 
 class World:
@@ -21,29 +21,37 @@ class World:
         self._seed, self._now, self._event_bytes = fields["seed"], float(fields["now"]), fields["event_bytes"]
         self._draws = itertools.count()
 
-    def imports(self) -> dict[str, dict[str, Callable[..., Any]]]:
+    def imports(self) -> dict[str, dict[str, Callable[..., object]]]:
         return {
             "watchbill:sandbox/service": {
-                "tell": lambda _, message: _tell(message),
-                "hear": lambda _: sys.stdin.buffer.readline().decode(),
+                "tell": self._tell,
+                "hear": self._hear,
                 "read-event": self._read_event,
                 "set-clock": self._set_clock,
             },
             # Replaced here and not in the guest, so that C code such as SQLite's repeats too.
             "wasi:clocks/wall-clock": {"now": lambda _: _moment(self._now), "resolution": lambda _: _moment(1e-6)},
-            "wasi:random/random": {
-                "get-random-bytes": lambda _, count: self._random(count),
-                "get-random-u64": lambda _: int.from_bytes(self._random(8)),
-            },
+            "wasi:random/random": {"get-random-bytes": self._random, "get-random-u64": self._random_number},
         }
 
+    def _tell(self, _: object, message: str) -> None:
+        _tell(message)
+
+    def _hear(self, _: object) -> str:
+        return sys.stdin.buffer.readline().decode()
+
     def _read_event(self, _: object) -> str:
-        return sys.stdin.buffer.read(self._event_bytes).decode(errors="replace")
+        text = sys.stdin.buffer.read(self._event_bytes).decode(errors="replace")
+        # One emoji would make the guest hold the whole text at four bytes a character.
+        return text if text.isascii() else re.sub(r"[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
 
     def _set_clock(self, _: object, now: float) -> None:
         self._now = now
 
-    def _random(self, count: int) -> bytes:
+    def _random_number(self, store: object) -> int:
+        return int.from_bytes(self._random(store, 8))
+
+    def _random(self, _: object, count: int) -> bytes:
         if count > 1 << 16:  # libc asks for 256 at most, and this memory is outside the guest's limit
             raise ValueError("too many random bytes")
         return hashlib.shake_256(f"{self._seed} {next(self._draws)}".encode()).digest(count)
@@ -87,7 +95,7 @@ def _trapped(error: str) -> int:
         return 0 if "exit status 0" in error else 1
     text = "It nested too deeply." if "call stack exhausted" in error else "The interpreter crashed."
     # Values from outside are copied in by code that has no way to raise MemoryError.
-    memory = "realloc" in error or "alloc_error" in error
+    memory = any(frame in error for frame in ("realloc", "alloc_error", "panic_on_null"))
     _tell(json.dumps({"raised": "", "text": text, "line": None, "memory": memory}))
     return 1
 

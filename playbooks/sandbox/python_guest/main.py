@@ -15,7 +15,7 @@ from typing import Any
 
 import wit_world  # type: ignore[import-not-found]
 
-from . import library, service
+from . import library, loop, service
 from .bot import Bot
 from .clock import Clock
 
@@ -24,6 +24,7 @@ _FILE = "<script>"
 _clock = Clock()
 _clock.install()
 library.import_all()
+loop.install()
 atexit._clear()
 # A collection would otherwise write to every page of the frozen image, and each run would have to copy it.
 gc.collect()
@@ -66,7 +67,7 @@ def _run(job: dict[str, Any]) -> None:
     vars(script)["event"] = service.read_event()
     if job["tools"] is not None:
         vars(script)["bot"] = Bot(job["tools"], _clock)
-    sys.stdin, sys.stderr = io.StringIO(), io.TextIOWrapper(_Discard(), "utf-8", "replace")  # type: ignore[type-var]
+    sys.stdin, sys.stderr = io.StringIO(), io.TextIOWrapper(_Discard(), "utf-8", "replace")
     sys.stdout = output = open(1, "w", buffering=1, encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
     try:
         exec(code, vars(script))
