@@ -135,7 +135,8 @@ async def _concerned(
             for routine in await from_files(desk)
             if routine.file in prune or matching.last_part(routine.file or "") in unnamed
         }
-    wanted, known = sorted(handles), {}
+    wanted = sorted(handles)
+    known: dict[str, Standing] = {}
     for start in range(0, len(wanted), _PAGE):
         known |= await desk.database.read(_by_handle, wanted[start : start + _PAGE])
     return known

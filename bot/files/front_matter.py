@@ -74,13 +74,14 @@ class _Reader:
     def _mapping(self, prefix: str, depth: int) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
+            line = key.start_mark.line
             if not isinstance(key, yaml.ScalarEvent):
                 raise self._stop(key, f"YAML takes this for the name of a field. {_QUOTE_IT}")
             path = prefix + key.value
             if key.value in fields:
                 earlier = self._found.lines[path]
-                self._fault(key.start_mark.line, f"`{path}` is given twice: here, and on line {earlier}.")
-            self._found.lines.setdefault(path, self._first_line + key.start_mark.line)
+                self._fault(line, f"`{path}` is given twice: here, and on line {earlier}.")
+            self._found.lines.setdefault(path, self._first_line + line)
             fields[key.value] = self._value(next(self._events), path, depth + 1)
         return fields
 

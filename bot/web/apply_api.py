@@ -16,7 +16,7 @@ from bot.actions.desk import Desk, Refusal
 from bot.actions.preview import preview
 from bot.actions.when import when_in_words
 from bot.files import veils
-from bot.web.reading import body_of, paging_of
+from bot.web.reading import Paging, body_of
 from bot.web.ticket_api import Json, Route
 from playbooks.limits import MB, size_in_words
 from playbooks.work import hosts_of
@@ -40,6 +40,10 @@ class _Apply(BaseModel):
     dry_run: bool = False
     shown: str | None = None
     """The `digest` of a dry run. If the changes are no longer those, none is made."""
+
+
+class _Export(Paging):
+    whole_urls: bool = False
 
 
 class ApplyApi:
@@ -77,7 +81,7 @@ class ApplyApi:
         return {"files": sorted({routine.file or "" for routine in await applying.from_files(self._desk)})}
 
     async def _export(self, request: web.Request) -> Json:
-        paging, whole = paging_of(request), request.query.get("urls") == "whole"
+        paging = fields.read(_Export, {name: value for name, value in request.query.items() if value})
         found = await self._desk.database.read(
             lambda tx: routines.with_definitions(tx, routines.page(tx, None, paging.cursor, paging.limit + 1))
         )
@@ -85,7 +89,7 @@ class ApplyApi:
         for routine, definition in found[: paging.limit]:
             # `paused` is left unsaid, or each later apply would undo a Resume.
             said = _as_file(definition, handle=routine.first_handle, state="active" if routine.active else None)
-            items.append({"file": routine.file, "fields": said if whole else self._veiled(said, routine)})
+            items.append({"file": routine.file, "fields": said if paging.whole_urls else self._veiled(said, routine)})
         return {"items": items, "next": str(found[paging.limit - 1][0].id) if found[paging.limit :] else None}
 
     async def _changes_json(self, application: Application) -> list[Json]:

@@ -4,9 +4,13 @@ import json
 import logging
 import os
 import sys
-from typing import Annotated, NoReturn
+from pathlib import Path
+from typing import Annotated
 
 import typer
+
+from bot.cli import connect
+from bot.cli.terminal import ServiceUrl, stop
 
 app = typer.Typer(
     help="A self-hosted Slack bot and webhook receiver for unattended work.",
@@ -14,11 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-def _stop(cause: object) -> NoReturn:
-    typer.echo(f"watchbill: {cause}", err=True)
-    raise typer.Exit(1)
+app.add_typer(connect.app, name="connect")
 
 
 @app.command()
@@ -36,7 +36,7 @@ def serve() -> None:
     try:
         uvloop.run(service.serve(settings.load(settings.Settings), lambda line: print(line, flush=True)))
     except (settings.BadSetting, CannotOpen) as error:
-        _stop(error)
+        stop(error)
 
 
 @app.command()
@@ -50,14 +50,50 @@ def manifest(
     try:
         address = settings.load(settings.Address)
     except settings.BadSetting as error:
-        _stop(error)
+        stop(error)
     if http and not address.watchbill_public_url:
-        _stop("--http needs WATCHBILL_PUBLIC_URL, the address at which Slack can reach this service")
+        stop("--http needs WATCHBILL_PUBLIC_URL, the address at which Slack can reach this service")
     described = app_manifest(address.watchbill_command_prefix, address.watchbill_public_url if http else None)
     typer.echo(json.dumps(described, indent=2))
     sys.stdout.flush()
     # On standard error, so that the manifest can be piped.
     typer.echo(f"\nCreate the app from it:\n{creation_link(described)}", err=True)
+
+
+@app.command()
+def apply(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH…", help="Routine files, and directories of them.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete the routines that came from files here which are now gone.")
+    ] = False,
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help="Go on, and prune, even if a directory has no routine file.")
+    ] = False,
+    owner: Annotated[str | None, typer.Option(metavar="@NAME", help="The owner, for files that name none.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even on a terminal.")] = False,
+    url: ServiceUrl = None,
+) -> None:
+    """Make the running service's routines agree with these files. It shows a diff, and changes all or nothing."""
+    from bot.cli import applying
+    from bot.cli.client import Client
+
+    applying.apply(Client(url), paths, owner, dry_run=dry_run, prune=prune, allow_empty=allow_empty, yes=yes)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is made if it is not there.")],
+    whole_urls: Annotated[
+        bool, typer.Option("--whole-urls", help="Write the secret parts of URLs too, as for another installation.")
+    ] = False,
+    url: ServiceUrl = None,
+) -> None:
+    """Write each of the running service's routines to a file, without its secrets."""
+    from bot.cli import exporting
+    from bot.cli.client import Client
+
+    exporting.export(Client(url), folder, whole_urls=whole_urls)
 
 
 @app.command()
@@ -83,7 +119,7 @@ def when(
             return
         timetable = read_schedule(written, zone)
     except Unreadable as error:
-        _stop(error)
+        stop(error)
     typer.echo(timetable.words)
     for run in islice(timetable.after(now, now), 3):
         typer.echo(f"  {run.astimezone(timetable.zone):%a %Y-%m-%d %H:%M %Z}")
