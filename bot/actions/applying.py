@@ -23,7 +23,8 @@ from triggers.senders import SENDERS
 
 # On SQLite a read holds the event loop, so each is kept short.
 _PAGE = 250
-_CHECKED_AT_ONCE = 8
+# Checking a script takes a process, and one that is starved of time passes unchecked.
+_CHECKED_AT_ONCE = 4
 _NAMED = re.compile(r"`([^`]+)`")
 
 Standing = tuple[Routine, Definition]

@@ -88,9 +88,8 @@ def add(
     # A command with no variable has nowhere to put a secret.
     secret = "" if no_secret or (mcp_command and not variable) else _secret(name)
     answer = client.call("PUT", _path(name), settings | ({"secret": secret} if secret else {}))
-    say(f"Stored the connection {name}. It can be used by {', '.join(['admins', *_listed(allow)])}.")
-    for warning in answer.get("warnings", ()):
-        say(f"Warning: {warning}")
+    users = "everyone" if "everyone" in answer["allow"] else ", ".join(["admins", *_listed(allow)])
+    say(f"Stored the connection {answer['name']}, for {users}.")
 
 
 @app.command("list")
@@ -178,4 +177,5 @@ def _target(connection: dict[str, Any]) -> str:
 
 
 def _users(connection: dict[str, Any]) -> str:
-    return connection["personal_to"] or ", ".join(["admins", *(connection.get("allow") or ())])
+    allow = connection["allow"]
+    return connection["personal_to"] or ("everyone" if "everyone" in allow else ", ".join(["admins", *allow]))

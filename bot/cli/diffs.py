@@ -53,6 +53,8 @@ def _notes(change: Mapping[str, Any], with_variables: Mapping[str, Any]) -> Iter
         yield f"When: {change['when']}{coming}"
     if change["reaches"] and "hosts" not in with_variables:
         yield f"May reach: {', '.join(change['reaches'])}"
+    if change["cost"]:
+        yield change["cost"]
     if change["secret"]:
         yield _SECRETS[change["secret"]].format(change["handle"])
     yield from (f"Warning: {warning}" for warning in change["warnings"])

@@ -52,6 +52,9 @@ def handles_for(
             choices = " or ".join(f"`handle: {each}`" for each in (*before, handles[file]))
             doubts[file] = f"This file was another routine when it was last applied. Say which it is now: {choices}."
 
+    doubts |= {
+        file: "`handle` is empty. Give one, or leave it out." for file, given in files if given.get("handle") == ""
+    }
     first: dict[str, str] = {}
     for file, handle in handles.items():
         if handle and first.setdefault(handle, file) != file:

@@ -13,6 +13,8 @@ from bot.files.paths import changed, flat, value_at
 _OPENING = re.compile(r"\s*^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^---[ \t]*$\n?", re.MULTILINE)
 _LINE = re.compile(r"\bline (\d{1,9})\b")
+_NAMED = re.compile(r"`([^`]+)`")
+_NOT_TEXT = re.compile("[\ud800-\udfff]")  # how Python hands over bytes that are not UTF-8
 _FLAGS = ("expose", "full_access", "approval.hold_result", "channel.bots", "condition.changes", "condition.once")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -36,6 +38,7 @@ class RoutineFile:
         if path == "playbook" and (found := _LINE.search(message)):
             line = self.lines["playbook"] + int(found[1]) - 1
             return Fault(line, _LINE.sub(f"line {line}", message, count=1))
+        path = path or next((name for name in _NAMED.findall(message) if name in self.lines), None)
         while path and path not in self.lines:
             path = path.rpartition(".")[0]
         return Fault(self.lines.get(path or "", 1), message)
@@ -70,10 +73,11 @@ def _filled(file: RoutineFile, written: dict[str, Any], environment: Mapping[str
         (path, name)
         for path, value in flat(written).items()
         for name in dict.fromkeys(variables.names_in(value))
-        if not environment.get(name)
+        if not environment.get(name) or _NOT_TEXT.search(environment[name])
     ]
     for path, name in unset:
-        cause = f"needs the variable {name}, which is not set or is empty"
+        state = "is not UTF-8 text" if environment.get(name) else "is not set or is empty"
+        cause = f"needs the variable {name}, which {state}"
         malformed = "has a `${` that is not a `${VARIABLE}`. For those two signs themselves, write `$${`"
         file.faults.append(file.placed(path, f"`{path}` {cause if name else malformed}."))
     return written if unset else variables.filled(written, environment)

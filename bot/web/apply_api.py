@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from aiohttp import web
 from pydantic import BaseModel, Field
 
-from bot.actions import applying, fields
+from bot.actions import applying, estimates, fields
 from bot.actions.applying import Application, Change
 from bot.actions.desk import Desk, Refusal
 from bot.actions.preview import preview
@@ -95,16 +95,17 @@ class ApplyApi:
     async def _changes_json(self, application: Application) -> list[Json]:
         changes = []
         for change in application.changes:
-            changes.append(self._change_json(change))
+            changes.append(await self._change_json(change))
             await asyncio.sleep(0)
         return changes + [
             {"action": "delete", "handle": routine.handle, "name": definition.name, "file": routine.file}
             for routine, definition in application.deletions
         ]
 
-    def _change_json(self, change: Change) -> Json:
+    async def _change_json(self, change: Change) -> Json:
         plan, new, routine = change.plan, change.plan.definition, change.plan.replaces
         before = _as_file(change.old, state=_state(routine.active)) if change.old and routine else {}
+        estimate = await estimates.of(self._desk, new, routine.id if routine else None)
         return {
             "action": "update" if routine else "create",
             "handle": plan.handle,
@@ -116,6 +117,7 @@ class ApplyApi:
             "when": when_in_words(new, whole_url=False),
             "next_runs": self._coming(new),
             "reaches": hosts_of(new),
+            "cost": estimate and estimate.words,
             "warnings": plan.warnings,
         }
 

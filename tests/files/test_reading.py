@@ -78,12 +78,13 @@ LAUGHS = "\n".join(["a0: &a0 [x, x]", *(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}']
         ("name: a\nplaybook: b", 3, "all that follows"),
         ("name: a\nwebhook:\n  secret: ${ABSENT}", 4, "needs the variable ABSENT"),
         ("webhook:\n  secret: ${EMPTY}", 3, "is empty"),
+        ("name: ${BYTES}", 2, "not UTF-8"),
         ("webhook:\n  secret: ${KEY:-fallback}", 3, "not a `${VARIABLE}`"),
     ],
     ids=lambda value: str(value)[:30],
 )
 def test_what_is_broken_or_ambiguous_is_refused_at_its_line(front, line, words):
-    file = read(front, EMPTY="")
+    file = read(front, EMPTY="", BYTES="\udcff")
     assert [(fault.line, words in fault.message) for fault in file.faults] == [(line, True)], file.faults
     assert file.fields == {}
 

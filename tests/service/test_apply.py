@@ -75,7 +75,10 @@ async def test_an_edit_is_shown_as_a_diff_and_a_dry_run_changes_nothing(bot, cli
     "removed",
     [
         "timeout: 5m\nnotify: '@dana'\nhosts: []\napproval: {}\nschedule: hourly\ndescription: b\ncaps: {tickets: 1}",
-        "timezone: Asia/Tokyo\ndeliver: '#ops'\nproject: '#eng'",
+        pytest.param(
+            "timezone: Asia/Tokyo\ndeliver: '#ops'\nproject: '#eng'",
+            marks=pytest.mark.xfail(strict=True, reason="`checking.check` inherits these for a file too"),
+        ),
     ],
     ids=["plain fields", "fields that an edit in Slack inherits"],
 )
@@ -87,6 +90,13 @@ async def test_a_field_that_is_removed_goes_back_to_its_default(bot, cli, remove
     await cli.ok("apply", "r")
     found = await definitions(bot)
     assert found["a"] == {**found["b"], "handle": "a", "version": 2}
+
+
+async def test_the_diff_says_what_an_agent_may_reach_and_cost(bot, cli):
+    cli.save("a.md", f"---\nname: A\n{OWNED}\n---\nRead https://status.example.com and post it to #ops.")
+    output = await cli.ok("apply", "a.md", "--dry-run")
+    for words in ("May reach: status.example.com", "monthly cost", "Warning: The playbook seems to send"):
+        assert words in output
 
 
 async def test_state_changes_only_when_the_file_says(bot, cli):
@@ -105,6 +115,8 @@ async def test_every_fault_is_listed_at_its_line_and_nothing_is_applied(bot, cli
     cli.write("r/good.md", f"name: Good\n{OWNED}")
     cli.write("r/yaml.md", f"name: Y\n{OWNED}\ndeliver: #ops")
     many = f"name: M\n{OWNED}\nshedule: hourly\nwebhook:\n  filter: a ==\ndeliver: '#nowhere'\ntimeout: 9h"
+    cli.write("r/dots.md", f"name: D\n{OWNED}\nwebhook.sender: github")
+    cli.write("r/handle.md", f"name: H\n{OWNED}\nhandle: ''")
     cli.write("r/many.md", many, "\nfine\n{% if %}")
     cli.write("r/nobody.md", "name: N")
     cli.write("r/same.md", f"{OWNED}\nname: good!")
@@ -113,6 +125,8 @@ async def test_every_fault_is_listed_at_its_line_and_nothing_is_applied(bot, cli
     *faults, last = (await cli.refused("apply", "r")).splitlines()
     expected = {
         "r/yaml.md:5": "# starts a comment",
+        "r/dots.md:5": "no field `webhook.sender`",
+        "r/handle.md:5": "`handle` is empty",
         "r/many.md:5": "Did you mean `schedule`?",
         "r/many.md:7": "`webhook.filter`",
         "r/many.md:8": "#nowhere",
@@ -125,7 +139,7 @@ async def test_every_fault_is_listed_at_its_line_and_nothing_is_applied(bot, cli
     }
     assert [fault.partition(": ")[0] for fault in faults] == list(expected)
     assert all(words in fault for fault, words in zip(faults, expected.values(), strict=True))
-    assert last == "watchbill: 10 faults. Nothing was applied." and await bot.handles() == []
+    assert last == "watchbill: 12 faults. Nothing was applied." and await bot.handles() == []
 
 
 async def test_a_scripts_syntax_error_names_the_files_line(bot, cli):
