@@ -1,7 +1,6 @@
 """`watchbill apply`."""
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -35,7 +34,7 @@ def apply(
         # A file that is still there may have been given another handle.
         asked["prune"] = [*files, *folders.gone(client.call("GET", "/apply/files")["files"], paths)]
 
-    confirming = not (dry_run or yes) and sys.stdin.isatty() and sys.stdout.isatty()
+    confirming = not (dry_run or yes) and os.isatty(0) and os.isatty(1)
     answer = _send(client, files, {**asked, "dry_run": dry_run or confirming})
     _show(files, answer)
     if confirming:
@@ -59,7 +58,7 @@ def _found(paths: list[Path], *, prune: bool, allow_empty: bool) -> list[Found]:
     empty = [path for path in paths if not found or (prune and path.is_dir() and path.resolve() not in holding)]
     if empty and not allow_empty:
         advice = " To delete every routine that came from there, add --allow-empty." if prune else ""
-        stop(f"There is no routine file (*.md) in {empty[0]}. Nothing was applied.{advice}")
+        stop(f"There is no routine file (*.md) in {empty[0]}, so nothing was applied.{advice}")
     return found
 
 

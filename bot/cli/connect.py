@@ -158,6 +158,8 @@ def _price(text: str) -> dict[str, float]:
 
 
 def _secret(name: str) -> str:
+    if sys.stdin is None:  # it was closed
+        return ""
     if sys.stdin.isatty():
         question = f"Secret for {name} (not shown; leave it empty to give none)"
         return str(typer.prompt(question, default="", show_default=False, hide_input=True, err=True))

@@ -33,6 +33,9 @@ class LookUps:
     async def readable_by(self, person: Person) -> frozenset[str]:
         return await self._once(partial(self._directory.readable_by, person), "readable", person.id)
 
+    async def everyone(self) -> list[Person]:
+        return await self._once(self._directory.everyone, "everyone")
+
     async def _once(self, ask: Callable[[], Awaitable[Answer]], *question: object) -> Answer:
         if question not in self._answers:
             self._answers[question] = asyncio.ensure_future(ask())
