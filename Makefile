@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: run test lint bench lock
 
-run: .venv/installed
+run: .venv/sandboxes
 	$(BIN)/watchbill serve
 
 test: .venv/installed-dev
@@ -36,3 +36,8 @@ $(BIN)/uv:
 .venv/installed-dev: .venv/installed requirements-dev.txt
 	$(BIN)/uv pip install --python $(BIN)/python -r requirements-dev.txt
 	@touch $@
+
+# Otherwise the first Python script waits for this. A failure does not stop the rest from running.
+.venv/sandboxes: .venv/installed
+	@echo "Building the Python sandbox, once. It takes about 15 seconds."
+	-@$(BIN)/python -m playbooks.sandbox && touch $@

@@ -12,6 +12,7 @@ from typing import Any
 
 from playbooks.limits import MB
 from playbooks.sandbox import Answer, Language, Sandboxes, Script, javascript
+from store.definition import Language
 
 ROUNDS = 40
 SOURCES: dict[Language, str] = {

@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
+from bot.actions.departures import Departures
 from bot.actions.desk import Desk
+from bot.actions.drafting import Drafter
 from bot.data_dir import DataDir
 from bot.delivery.slack import SlackDelivery
 from bot.delivery.url import UrlDelivery
@@ -27,12 +29,16 @@ from bot.slack.directory import SlackDirectory
 from bot.slack.hearing import Hearing
 from bot.slack.manifest import app_manifest
 from bot.slack.router import Router
+from bot.slack.transcripts import SlackTranscripts
 from bot.slack.wording import first_commands
 from bot.web.server import Gate, application
 from playbooks.connections.hosts import PrivateHosts
-from playbooks.connections.models import Model
+from playbooks.connections.keyring import Keyring
+from playbooks.connections.models import Models
 from playbooks.connections.outbound import Outbound
+from playbooks.kit import Kit
 from playbooks.runner import Runner
+from playbooks.sandbox import Sandboxes
 from store import advisories, decisions, expectations, failures, listening, outbox, queue, readmit, retention, timers
 from store.database import Database
 from store.dispatch import Dispatch, Drain, InProcess
@@ -85,18 +91,29 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         private_hosts = PrivateHosts(settings.watchbill_private_hosts)
         outbound = Outbound(private_hosts, max_bytes=limits.page_bytes, seconds=limits.page_seconds)
         stack.push_async_callback(outbound.close)
-        model = Model(account) if account else None
-        if model:
-            stack.push_async_callback(model.close)
+        models = Models(account, private_hosts)
+        stack.push_async_callback(models.close)
+        sandboxes = Sandboxes(memory_bytes=limits.sandbox_bytes, output_bytes=limits.result_bytes)
+        stack.push_async_callback(sandboxes.close)
 
         directory = SlackDirectory(slack, now)
-        checker, hearing = Checker(database, outbound, model, limits), Hearing(slack)
+        keyring = Keyring(database, directory, vault, models, private_hosts)
+        checker, hearing = Checker(database, outbound, keyring, limits), Hearing(slack)
         channels = Channels(database, directory, hearing, limits)
         public_url = settings.watchbill_public_url or url
         has_mail = settings.mail_account() is not None
-        desk = Desk(database, directory, vault, limits, public_url, outbound, checker, model is not None, has_mail)
+        desk = Desk(
+            database, directory, vault, limits, public_url, outbound, checker, models, keyring, sandboxes, has_mail
+        )
         router = Router(desk, slack, directory, settings.watchbill_command_prefix)
-        slack_app = SlackApp(slack, router, hearing, channels, signing_secret)
+        departures = Departures(desk)
+
+        def user_changed(user_id: str, deactivated: bool) -> None:
+            directory.forget(user_id)
+            if deactivated:
+                departures.look_again()
+
+        slack_app = SlackApp(slack, router, hearing, channels, user_changed, signing_secret)
         gate = Gate()
         app = application(
             desk,
@@ -115,8 +132,10 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         stack.push_async_callback(slack_app.close)
         await slack_app.connect(settings.slack_app_token)
 
-        runner = Runner(database, outbound, model, limits, node=settings.dyno or socket.gethostname())
-        follow_ups = FollowUps(database, directory, has_model=model is not None)
+        transcripts = SlackTranscripts(slack, hearing, directory)
+        kit = Kit(database, outbound, directory, transcripts, Drafter(desk), keyring, sandboxes, limits)
+        runner = Runner(kit, node=settings.dyno or socket.gethostname())
+        follow_ups = FollowUps(database, directory, has_model=desk.has_model)
         dispatch: Dispatch = InProcess(database)
         stack.push_async_callback(dispatch.stop)
         await dispatch.start(
@@ -150,6 +169,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         )
         stack.push_async_callback(clock.stop)
         clock.start()
+        stack.callback(asyncio.create_task(departures.keep_watch()).cancel)
 
         gate.open = True
         try:

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from difflib import get_close_matches
 from ipaddress import ip_address
 from pathlib import Path
@@ -17,8 +18,8 @@ from pydantic import ByteSize as Bytes
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.mail.account import MailAccount, read_sender, read_server
+from playbooks.connections.accounts import ModelAccount, account_for, read_price
 from playbooks.connections.hosts import PrivateHosts
-from playbooks.connections.models import ModelAccount
 from playbooks.limits import Limits
 from store.durations import DAY, seconds
 
@@ -99,6 +100,7 @@ class Settings(Address):
     watchbill_model: str | None = None
     watchbill_model_url: _Url | None = None
     watchbill_model_key: str | None = None
+    watchbill_model_price: Annotated[str, _readable_by(read_price)] | None = None
     anthropic_api_key: str | None = None
     openai_api_key: str | None = None
     watchbill_private_hosts: Annotated[str, _readable_by(PrivateHosts)] = ""
@@ -112,6 +114,8 @@ class Settings(Address):
     watchbill_max_result: _Size = _LIMITS.result_bytes
     watchbill_max_queued: int = Field(_LIMITS.queued_runs, gt=0)
     watchbill_max_inbox: _Size = _LIMITS.inbox_bytes
+    watchbill_max_memory: _Size = _LIMITS.memory_bytes
+    watchbill_max_sandbox: _Size = _LIMITS.sandbox_bytes
     dyno: str | None = None
 
     @property
@@ -128,24 +132,29 @@ class Settings(Address):
             self.watchbill_max_result,
             self.watchbill_max_queued,
             self.watchbill_max_inbox,
+            self.watchbill_max_memory,
+            self.watchbill_max_sandbox,
         )
 
     def model_account(self) -> ModelAccount | None:
         if self.watchbill_model is None:
             if self.watchbill_model_url or self.watchbill_model_key:
                 raise ValueError("WATCHBILL_MODEL is missing: it names the model at WATCHBILL_MODEL_URL")
+            if self.watchbill_model_price:
+                raise ValueError("WATCHBILL_MODEL is missing, though WATCHBILL_MODEL_PRICE is set")
             return None
-        if self.watchbill_model_url:
-            return ModelAccount("compatible", self.watchbill_model, self.watchbill_model_key, self.watchbill_model_url)
-        provider, _, name = self.watchbill_model.partition(":")
-        if provider not in ("anthropic", "openai") or not name:
+        price = read_price(self.watchbill_model_price) if self.watchbill_model_price else None
+        account = account_for(self.watchbill_model, self.watchbill_model_url, self.watchbill_model_key, price)
+        if account is None:
             raise ValueError(
                 "WATCHBILL_MODEL must be anthropic:NAME or openai:NAME. For any other, set WATCHBILL_MODEL_URL too"
             )
-        key = self.anthropic_api_key if provider == "anthropic" else self.openai_api_key
+        if account.url:
+            return account
+        key = self.anthropic_api_key if account.provider == "anthropic" else self.openai_api_key
         if not key:
-            raise ValueError(f"{provider.upper()}_API_KEY is missing, and WATCHBILL_MODEL needs it")
-        return ModelAccount("anthropic" if provider == "anthropic" else "openai", name, key)
+            raise ValueError(f"{account.provider.upper()}_API_KEY is missing, and WATCHBILL_MODEL needs it")
+        return replace(account, key=key)
 
     def mail_account(self) -> MailAccount | None:
         url, sender = self.watchbill_smtp_url, self.watchbill_mail_from

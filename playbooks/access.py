@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from store.connections import EVERYONE, Connection
 from store.definition import Definition
 from store.routines import Routine
 
@@ -52,6 +53,9 @@ class Directory(Protocol):
 
     async def person(self, reference: str, *, fresh: bool = False) -> Person | None: ...
     async def channel(self, reference: str, *, fresh: bool = False) -> Channel | None: ...
+    async def everyone(self) -> list[Person]:
+        """As they are now, the deactivated among them."""
+
     async def group(self, reference: str) -> Group | None: ...
     async def members(self, channel_or_group: str) -> frozenset[str]: ...
     async def readable_by(self, person: Person) -> frozenset[str]:
@@ -83,7 +87,7 @@ async def may_see(directory: Directory, person: Person, routine: Routine, defini
 async def may_read_result(directory: Directory, person: Person, definition: Definition) -> bool:
     """A result belongs to where it is sent, which may be narrower than where its routine lives."""
     readable = await directory.readable_by(person)
-    keeps = person.id in definition.keepers and (not definition.channel or definition.channel.source in readable)
+    keeps = person.id in definition.keepers and definition.sources <= readable
     return keeps or not readable.isdisjoint(definition.destinations)
 
 
@@ -108,3 +112,15 @@ async def may_approve(directory: Directory, person: Person, approvers: list[str]
         return not person.deactivated
     groups = [approver for approver in approvers if is_group(approver)]
     return person.full_member and any([person.id in await directory.members(group) for group in groups])
+
+
+async def may_use(directory: Directory, person: Person, connection: Connection) -> bool:
+    if not person.full_member or connection.personal_to:
+        return person.full_member and person.id == connection.personal_to
+    allowed = connection.settings.allow
+    return person.admin or EVERYONE in allowed or await may_approve(directory, person, list(allowed))
+
+
+async def is_in(directory: Directory, person: Person, channel: Channel) -> bool:
+    """Deactivating someone takes them out of every channel, though a public one is nothing personal."""
+    return not channel.private if person.deactivated else person.id in await directory.members(channel.id)

@@ -3,12 +3,12 @@
 import asyncio
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
-
 from playbooks import prompt
-from playbooks.connections.models import Model, ModelFailed
-from playbooks.tools import TOOLS
+from playbooks.connections.models import Model, ModelFailed, no_price
+from playbooks.sandbox import BadCall
+from playbooks.tools.toolbox import Toolbox
 from playbooks.work import Ends, Work
+from store import spending
 from store.prose import Prose
 from store.runs import Outcome
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 # A server that reports no usage would never reach the token cap.
 MOST_TURNS = 200
-_MOST_WARNINGS = 20
 _BACKOFF_SECONDS = (1, 2, 4, 8, 16, 32, 60, 60, 60, 60)
 _UNFINISHED_ANSWERS = {
     "length": "The model's answer was cut off at its output limit. Ask for a shorter result.",
@@ -32,43 +31,46 @@ class Agent:
         self.trouble: str | None = None
         """The outage that it is waiting out, if any."""
 
-    async def run(self) -> Outcome:
+    async def run(self, messages: list[str], toolbox: Toolbox) -> Outcome:
         try:
-            outcome = await self._converse()
-        except Ends as ending:
-            outcome = ending.outcome
+            return await self._converse(messages, toolbox)
         except ModelFailed as failure:
-            outcome = Outcome("failed", reason=str(failure))
-        if outcome.status == "clean" and self._work.run.trigger == "ticket":  # someone is waiting for its answer
-            outcome = Outcome("done", Prose(outcome.reason or ""))
-        warnings = self._work.warnings
-        if len(warnings) > _MOST_WARNINGS:
-            warnings = [*warnings[:_MOST_WARNINGS], f"There were {len(warnings) - _MOST_WARNINGS} more warnings."]
-        # Even with nothing to report, someone must hear that a call was refused.
-        status = "warned" if warnings and outcome.status in ("done", "clean") else outcome.status
-        return Outcome(status, outcome.prose, outcome.reason, tuple(warnings))
+            return Outcome("failed", reason=str(failure))
 
-    async def _converse(self) -> Outcome:
-        work, cap = self._work, self._work.definition.caps.tokens
-        is_worker = work.run.trigger == "ticket"
-        *earlier, opening = await work.once(
-            "prompt", "Read the ticket" if is_worker else "Read the playbook", lambda: prompt.messages(work)
-        )
-        instructions = prompt.WORKER_INSTRUCTIONS if is_worker else prompt.INSTRUCTIONS
-        conversation = (await self._model.chat()).begin(instructions, opening, TOOLS.items(), earlier)
+    async def _converse(self, messages: list[str], toolbox: Toolbox) -> Outcome:
+        work, chat = self._work, await self._model.chat()
+        conversation = chat.begin(prompt.instructions(work), messages, toolbox.own, toolbox.foreign.values())
         for _ in range(MOST_TURNS):
-            turn = await work.once("model", "Model turn", lambda: self._request(conversation), lambda t: t["tokens"])
-            reply = conversation.hear(turn)
+            reply = conversation.hear(await work.once("model", "Model turn", lambda: self._request(conversation)))
             if reply.finish_reason in _UNFINISHED_ANSWERS:
                 return Outcome("failed", reason=_UNFINISHED_ANSWERS[reply.finish_reason])
             if not reply.calls:
                 return _final(reply)
-            if work.tokens >= cap:
-                return Outcome("capped", reason=f"It reached its cap of {cap:,} tokens a run (`caps.tokens`).")
-            conversation.answer([(call, await self._use(call)) for call in reply.calls])
+            if reached := self._cap_reached():
+                return Outcome("capped", reason=f"It reached its cap of {reached}.")
+            conversation.answer([(call, await _use(toolbox, call)) for call in reply.calls])
         return Outcome("capped", reason=f"It reached the cap of {MOST_TURNS} model turns a run.")
 
+    def _cap_reached(self) -> str | None:
+        caps = self._work.definition.caps
+        if self._work.tokens >= caps.tokens:
+            return f"{caps.tokens:,} tokens a run (`caps.tokens`)"
+        if caps.usd and self._work.usd >= caps.usd:
+            return f"{spending.dollars(caps.usd)} a run (`caps.usd`)"
+        return None
+
+    async def _require_money(self) -> None:
+        """Before each turn, since other runs spend from the same month."""
+        work, caps = self._work, self._work.definition.caps
+        if (caps.usd or caps.usd_per_month) and await self._model.cost(1, 1) is None:
+            raise ModelFailed(no_price(self._model), passing=False)
+        if (caps.usd_per_month or work.payer != work.run.routine_id) and (
+            reason := await work.database.read(spending.stopped, work.payer)
+        ):
+            raise Ends(Outcome("capped", reason=reason))
+
     async def _request(self, conversation: "Conversation") -> dict[str, Any]:
+        await self._require_money()
         for pause in _BACKOFF_SECONDS:
             try:
                 turn = await conversation.request()
@@ -82,16 +84,12 @@ class Agent:
                 return turn
         return await conversation.request()
 
-    async def _use(self, call: "Call") -> Any:
-        if call.tool not in TOOLS:
-            self._work.warn(f"The model asked for the tool `{call.tool[:80]}`, which a playbook does not have.")
-            return {"error": f"There is no such tool. You have: {', '.join(TOOLS)}."}
-        try:
-            tool = TOOLS[call.tool].model_validate_json(call.arguments)
-        except ValidationError as error:
-            faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]
-            return {"error": f"Bad arguments, so nothing was done. {'; '.join(faults)}"}
-        return await tool.use(self._work)
+
+async def _use(toolbox: Toolbox, call: "Call") -> Any:
+    try:
+        return await toolbox.use(call.tool, call.arguments)
+    except BadCall as fault:
+        return {"error": str(fault)}
 
 
 def _final(reply: "Reply") -> Outcome:

@@ -57,6 +57,12 @@ def _labelled(content_type: str) -> tuple[str, str | None]:
     return label.get_content_type(), None
 
 
+def as_json(event: Event | None) -> bytes:
+    """A number too large for a float becomes text, as NaN does."""
+    written = json.dumps(fields_of(event))
+    return (json.dumps(json.loads(written, parse_constant=str)) if "Infinity" in written else written).encode()
+
+
 def shortened_json(event: Event | None, longest: int) -> tuple[str, bool]:
     """The event's fields as valid JSON of about `longest` characters at most, and whether that left anything out."""
     fields = fields_of(event)

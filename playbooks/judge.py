@@ -20,9 +20,8 @@ class Verdict(BaseModel):
     holds: StrictBool
 
 
-async def judge(model: Model | None, condition: str, content: str) -> Verdict:
-    if model is None:
-        raise ModelFailed("It needs a model, and none is set. Ask the operator to set WATCHBILL_MODEL.", passing=False)
+async def judge(model: Model, condition: str, content: str) -> tuple[Verdict | None, float | None]:
+    """The verdict if it is usable, and what it cost."""
     sealed = json.dumps(content, ensure_ascii=False).replace("</", "<\\/")
     try:
         async with asyncio.timeout(_SECONDS):

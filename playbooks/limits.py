@@ -17,6 +17,8 @@ class Limits:
     result_bytes: int = MB
     queued_runs: int = 100_000
     inbox_bytes: int = GB
+    memory_bytes: int = MB
+    sandbox_bytes: int = 256 * MB
 
 
 def size_in_words(size: int) -> str:

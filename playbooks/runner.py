@@ -7,15 +7,16 @@ from contextlib import suppress
 from functools import partial
 
 from playbooks import expressions, template, worker
-from playbooks.agent import Agent
-from playbooks.connections.models import Model
-from playbooks.connections.outbound import Outbound
+from playbooks.access import DirectoryDown
+from playbooks.connections.keyring import Unusable
 from playbooks.event_fields import fields_of
-from playbooks.limits import EVENT_SECONDS, Limits, result_too_large
+from playbooks.journaled import Attempt
+from playbooks.kit import Kit
+from playbooks.limits import EVENT_SECONDS, result_too_large
+from playbooks.sandbox import SandboxUnavailable
 from playbooks.work import Waiting, Work
 from store import events, journal, outcomes, queue
 from store.batcher import Unavailable
-from store.database import Database
 from store.durations import seconds
 from store.events import Event
 from store.lanes import LaneLost
@@ -27,17 +28,20 @@ from store.transaction import Effects, Lease
 log = logging.getLogger(__name__)
 
 MOST_AGENTS = 256
+MOST_SCRIPTS = 8
+_DIRECTORY_BACKOFF_SECONDS = (1, 2, 4, 8, 16, 32)
 _MOST_HEAVY_TEMPLATES = 2
 _BATCH_SECONDS = 0.01
 
 
 class Runner:
-    def __init__(self, database: Database, outbound: Outbound, model: Model | None, limits: Limits, node: str) -> None:
-        self._database, self._outbound, self._model, self._limits, self._node = database, outbound, model, limits, node
+    def __init__(self, kit: Kit, node: str) -> None:
+        self._kit, self._database, self._limits, self._node = kit, kit.database, kit.limits, node
+        self._scripts = asyncio.Semaphore(MOST_SCRIPTS)
         self._agents = asyncio.Semaphore(MOST_AGENTS)
         self._heavy_templates = asyncio.Semaphore(_MOST_HEAVY_TEMPLATES)
         self._deadlines: dict[int, asyncio.Timeout] = {}
-        database.after_commit(self._stop_cancelled)
+        kit.database.after_commit(self._stop_cancelled)
 
     async def drain(self, lease: Lease) -> None:
         while jobs := await self._database.read_item(queue.next_jobs, lease.key):
@@ -59,7 +63,7 @@ class Runner:
         endings: list[Ending] = []
         deadline, most_bytes = time.perf_counter() + _BATCH_SECONDS, self._limits.result_bytes
         for job in jobs:
-            if job.definition.kind != "template" or (job.event_id and not job.event):
+            if job.definition.kind != "template" or job.definition.has_agent or (job.event_id and not job.event):
                 break
             thread_key = None
             try:
@@ -77,11 +81,18 @@ class Runner:
     async def _run_slow(self, lease: Lease, job: Job) -> Outcome | None:
         """None when the run waits for a person, or was cancelled."""
         try:
-            if job.definition.kind == "template":
-                async with self._heavy_templates:
-                    return await self._render_heavy(job)
-            async with self._agents:
-                return await self._run_agent(lease, job)
+            if job.definition.kind != "template":
+                return await self._run_journaled(lease, job)
+            async with self._heavy_templates:
+                alert = await self._render_heavy(job)
+            if not (job.definition.has_agent and alert.prose):
+                return alert
+            with suppress(Unusable, DirectoryDown):
+                async with self._agents:
+                    return await self._attempt(lease, job, alert)
+            return alert
+        except (Unusable, SandboxUnavailable, DirectoryDown) as hindrance:
+            return Outcome("failed", reason=str(hindrance))
         except (Waiting, journal.RunStopped):
             return None
         except (LaneLost, Unavailable):
@@ -109,22 +120,32 @@ class Runner:
         except worker.TooHeavy as error:
             return Outcome("failed", reason=f"The template does too much work: it {error}.")
 
-    async def _run_agent(self, lease: Lease, job: Job) -> Outcome | None:
-        if self._model is None:
-            return Outcome(
-                "failed", reason="It needs a model, and none is set. Ask the operator to set WATCHBILL_MODEL."
-            )
-        run = await self._database.write_item(journal.start, (lease, job.run_id, self._node, str(self._model.account)))
+    async def _run_journaled(self, lease: Lease, job: Job) -> Outcome | None:
+        if language := job.definition.language:
+            await self._kit.sandboxes.prepare(language)  # the first time, this is slow, and not the run's doing
+        pool = self._scripts if language else self._agents
+        for pause in _DIRECTORY_BACKOFF_SECONDS:
+            with suppress(DirectoryDown):
+                async with pool:
+                    return await self._attempt(lease, job)
+            await asyncio.sleep(pause)
+        async with pool:
+            return await self._attempt(lease, job)
+
+    async def _attempt(self, lease: Lease, job: Job, alert: Outcome | None = None) -> Outcome | None:
+        definition, keys = job.definition, await self._kit.keyring.keys_for(job.definition)
+        model = str(keys.model.account) if keys.model and definition.has_agent else None
+        run = await self._database.write_item(journal.start, (lease, job.run_id, self._node, model))
         if run is None:
             return None
-        agent = None
+        attempt = None
         try:
-            async with asyncio.timeout(seconds(job.definition.timeout) - run.worked) as self._deadlines[run.id]:
+            async with asyncio.timeout(seconds(definition.timeout) - run.worked) as self._deadlines[run.id]:
                 recorded = await self._database.read(journal.load, run.id)
-                agent = Agent(Work(self._database, self._outbound, lease, run, job.definition, recorded), self._model)
-                outcome = await agent.run()
+                attempt = Attempt(Work(self._kit, keys, lease, run, definition, recorded))
+                outcome = await (attempt.add_turn(alert) if alert else attempt.run())
         except TimeoutError:
-            return _timed_out(job, agent.trouble if agent else None)
+            return alert or _timed_out(job, attempt.trouble if attempt else None)
         finally:
             del self._deadlines[run.id]
         reason = outcome.prose and result_too_large(outcome.prose.text, self._limits.result_bytes)

@@ -7,16 +7,22 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from playbooks.connections.hosts import hosts_named_in
-from playbooks.connections.outbound import Outbound
+from playbooks.connections.keyring import Keys
+from playbooks.kit import Kit
+from playbooks.limits import MB, size_in_words
 from store import journal
-from store.database import Database
 from store.definition import Definition
 from store.journal import Entry, Step, StepKind
 from store.runs import Outcome, Run
 from store.subjects import Subject
 from store.transaction import Lease, Tx
 
+MOST_STEPS = 10_000
+# All of it is in memory again when the run resumes.
+_MOST_JOURNAL_BYTES = 64 * MB
+_MOST_WARNINGS = 20
 _WRITE_GRACE_SECONDS = 5
+_ASTRAY = "When it resumed, it did not take the steps that it had taken before, so it was stopped and did nothing more."
 
 
 class Waiting(Exception):
@@ -38,21 +44,22 @@ def hosts_of(definition: Definition) -> tuple[str, ...]:
 
 class Work:
     def __init__(
-        self,
-        database: Database,
-        outbound: Outbound,
-        lease: Lease,
-        run: Run,
-        definition: Definition,
-        recorded: Iterable[Step],
+        self, kit: Kit, keys: Keys, lease: Lease, run: Run, definition: Definition, recorded: Iterable[Step]
     ) -> None:
-        self.database, self.outbound, self.run, self.definition = database, outbound, run, definition
-        self.hosts = hosts_of(definition)
+        self.kit, self.keys, self.run, self.definition, self.database = kit, keys, run, definition, kit.database
+        self.hosts, self.reads, self.payer = hosts_of(definition), definition.reads, run.routine_id
         self.tokens = self.tickets_made = 0
-        self.warnings: list[str] = []
+        self.usd = 0.0
+        self.now = 0.0
+        """When its latest step finished. A script's clock follows this, so that it is the same when it resumes."""
+        self.asked: str | None = None
+        """A digest of the tool call in progress."""
+        self.read_private = False
+        self.rehearsed_memory: dict[str, Any] = {}
+        self._warnings: dict[str, None] = {}
         self._lease = lease
         self._recorded = deque(recorded)
-        self._number = 0
+        self._number = self._journal_bytes = 0
         self._resumed_at = time.monotonic()
 
     @property
@@ -61,39 +68,41 @@ class Work:
         return self.run.tested_in is not None
 
     def warn(self, text: str) -> None:
-        if text not in self.warnings:
-            self.warnings.append(text)
+        self._warnings[text] = None
 
-    async def once(
-        self,
-        kind: StepKind,
-        summary: str,
-        do: Callable[[], Awaitable[Any]] | None = None,
-        tokens: Callable[[Any], int] = lambda _: 0,
-    ) -> Any:
+    def concluded(self, outcome: Outcome) -> Outcome:
+        if self._recorded and outcome.status != "failed":
+            return Outcome("failed", reason=_ASTRAY)
+        warnings = list(self._warnings)
+        if len(warnings) > _MOST_WARNINGS:
+            warnings[_MOST_WARNINGS:] = [f"There were {len(warnings) - _MOST_WARNINGS} more warnings."]
+        # Even with nothing to report, someone must hear that a call was refused.
+        status = "warned" if warnings and outcome.status in ("done", "clean") else outcome.status
+        return Outcome(status, outcome.prose, outcome.reason, tuple(warnings))
+
+    async def once(self, kind: StepKind, summary: str, do: Callable[[], Awaitable[Any]] | None = None) -> Any:
         """For a step that is harmless to repeat if a crash comes before it is recorded."""
-        if recorded := self._next(kind):
-            self.tokens += tokens(recorded.result)
-            return recorded.result
-        step = self._new(kind, summary)
-        step.result = await do() if do else None
-        step.finished_at = self.database.clock()
-        self.tokens += (used := tokens(step.result))
-        await self.database.write(journal.add, self._entry(step, used))
-        return step.result
+        if not (step := self._next(kind)):
+            step = self._new(kind, summary)
+            step.result = await do() if do else None
+            step.finished_at = self.database.clock()
+            await self.database.write(journal.add, self._entry(step))
+        if kind == "model":
+            self.tokens, self.usd = self.tokens + step.result["tokens"], self.usd + (step.result["usd"] or 0)
+        return self._passed(step)
 
     async def commit(self, summary: str, change: Callable[[Tx], Any]) -> Any:
         """For a change to our own tables, which commits with its journal row."""
         if recorded := self._next("tool"):
-            return recorded.result
+            return self._passed(recorded)
         step = self._new("tool", summary)
 
-        def both(tx: Tx) -> Any:
+        def both(tx: Tx) -> None:
             step.result, step.finished_at = change(tx), tx.now
             journal.add(tx, self._entry(step))
-            return step.result
 
-        return await self.database.write(both)
+        await self.database.write(both)
+        return self._passed(step)
 
     async def write(self, summary: str, request: Any, do: Callable[[], Awaitable[tuple[str, Any]]]) -> Any:
         """For an outside write, which is never repeated. `do` returns how it went, in words, and its result."""
@@ -101,13 +110,13 @@ class Work:
             if recorded.finished_at is None:
                 reason = f"Watchbill stopped during {summary}, so nobody knows whether it arrived. Check that by hand."
                 raise Ends(Outcome("failed", reason=reason))
-            return recorded.result
+            return self._passed(recorded)
         step = self._new("write", summary, request)
 
         async def perform() -> None:
             await self.database.write(journal.add, self._entry(step))
             how, step.result = await do()
-            step.summary = f"{summary} ({how})"
+            step.summary, step.finished_at = f"{summary[:300]} ({how})", self.database.clock()
             await self.database.write(journal.complete, self._entry(step))
 
         task = asyncio.create_task(perform())
@@ -119,12 +128,12 @@ class Work:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
             raise
-        return step.result
+        return self._passed(step)
 
     async def ask(self, summary: str, subject: Subject) -> dict[str, Any]:
         """Return `approved` and `answer`, once people have decided. Until then, raise Waiting."""
         if recorded := self._next("approval"):
-            return dict(recorded.result)
+            return dict(self._passed(recorded))
         await self.database.write(journal.wait, self._entry(self._new("approval", summary)), subject)
         raise Waiting
 
@@ -133,12 +142,33 @@ class Work:
         if not self._recorded:
             return None
         step = self._recorded.popleft()
-        if step.kind != kind:
-            raise Ends(Outcome("failed", reason="It could not go on from its recorded steps, so it did nothing more."))
+        if (step.kind, step.asked) != (kind, self.asked):
+            raise Ends(Outcome("failed", reason=_ASTRAY))
         return step
 
     def _new(self, kind: StepKind, summary: str, request: Any = None) -> Step:
-        return Step(self._number, kind, summary[:300], self.database.clock(), None, request, None)
+        if self._number > MOST_STEPS:
+            raise Ends(Outcome("capped", reason=f"It reached the cap of {MOST_STEPS:,} steps a run."))
+        if self._journal_bytes > _MOST_JOURNAL_BYTES:
+            most = size_in_words(_MOST_JOURNAL_BYTES)
+            raise Ends(Outcome("capped", reason=f"What its tools returned reached the cap of {most} a run."))
+        return Step(self._number, kind, summary[:300], self.database.clock(), None, self.asked, request, None)
 
-    def _entry(self, step: Step, tokens: int = 0) -> Entry:
-        return Entry(self._lease, self.run.id, step, self.run.worked + time.monotonic() - self._resumed_at, tokens)
+    def _passed(self, step: Step) -> Any:
+        self.now = max(self.now, step.finished_at or 0)
+        self._journal_bytes += _size(step.request) + _size(step.result)
+        return step.result
+
+    def _entry(self, step: Step) -> Entry:
+        worked = self.run.worked + time.monotonic() - self._resumed_at
+        if step.kind != "model":
+            return Entry(self._lease, self.run.id, step, worked)
+        charge = None if step.result["usd"] is None else (self.payer, step.result["usd"])
+        return Entry(self._lease, self.run.id, step, worked, step.result["tokens"], charge)
+
+
+def _size(value: Any) -> int:
+    """About as many bytes as its JSON, without writing that."""
+    if isinstance(value, dict | list):
+        return sum(map(_size, value.values() if isinstance(value, dict) else value))
+    return len(value) if isinstance(value, str) else 8

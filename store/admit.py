@@ -1,4 +1,6 @@
-"""The only way in. One transaction records an event, dedupes it, applies pause and overlap, and writes the run."""
+"""The only way in. One transaction records an event, dedupes it, applies pause, overlap and budget, and
+writes the run.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -6,7 +8,8 @@ from typing import Any, Literal
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from store import advisories, inbox, queue, routines, ticket_runs
+from store import advisories, inbox, queue, routines, spending, ticket_runs
+from store.definition import Definition
 from store.durations import DAY, HOUR, MINUTE
 from store.events import Event
 from store.inbox import Debounce
@@ -25,7 +28,7 @@ BOT_CAPS = {MINUTE: 20, HOUR: 100, DAY: 500}
 Verdict = Literal["ran", "filtered", "duplicate", "debounced", "paused", "capped", "gone", "full", "no_room"]
 
 _STORES_NOTHING = ("gone", "full", "no_room")
-_ASKED_FOR = ("manual", "replay", "ticket")
+_ASKED_FOR = ("manual", "replay", "ticket", "chat")
 _REASONS = {
     "duplicate": "It had been received already.",
     "debounced": "It is the latest of a burst, and runs unless another follows.",
@@ -56,6 +59,8 @@ class Arrival:
     skip_because: str | None = None
     started_by: str | None = None
     tested_in: str | None = None
+    trial: tuple[int, Definition] | None = None
+    """For a backtest: the version to run instead of the current one."""
     ticket_id: int | None = None
     depth: int = 0
 
@@ -116,11 +121,15 @@ def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
         run = _run_row(tx, arrival, routine) if answer.verdict == "ran" else None
         if run:
             new_runs.append((run, answer, routine))
+        unaffordable = run["reason"] if run and run["status"] == "capped" else None
         if arrival.event:
             routine.inbox_bytes += len(arrival.event.body)
-            new_events.append((_event_row(tx, arrival, arrival.event, answer.verdict), run, arrival))
+            row = _event_row(tx, arrival, arrival.event, "capped" if unaffordable else answer.verdict)
+            new_events.append(({**row, "reason": unaffordable or row["reason"]}, run, arrival))
         if answer.verdict == "capped":
             advisories.tell_once(tx, routine, "capped", _REASONS["capped"], HOUR)
+        elif unaffordable:
+            advisories.tell_once(tx, routine, "over_budget", unaffordable, DAY)
 
     tx.run_each(_REMEMBER, new_keys)
     held = []
@@ -223,10 +232,13 @@ def _event_row(tx: Tx, arrival: Arrival, event: Event, outcome: Verdict) -> dict
 
 
 def _run_row(tx: Tx, arrival: Arrival, routine: Routine) -> dict[str, Any]:
-    """Apply the overlap rule, and count the run on `routine`. A run that a person asks for is never skipped."""
+    """Apply overlap and budget, and count the run on `routine`. A run that a person asks for is never skipped."""
     tested = arrival.tested_in is not None
-    lane: str | None = queue.lane_for(routine, tested=tested)
-    skip_because = arrival.skip_because
+    lane: str | None = queue.lane_for(routine, tested=tested, kind=arrival.trial[1].kind if arrival.trial else None)
+    # A test finds out when it runs, so that its tester is told.
+    over_budget = routine.budget and routine.kind == "markdown" and not tested and spending.over_budget(routine, tx.now)
+    skip_because = arrival.skip_because or over_budget or None
+    not_run = "capped" if over_budget and not arrival.skip_because else "skipped"
     if routine.unfinished and arrival.trigger not in _ASKED_FOR and not skip_because:
         if routine.overlap == "skip":
             skip_because = "The run before it was still running or waiting for a person."
@@ -241,9 +253,9 @@ def _run_row(tx: Tx, arrival: Arrival, routine: Routine) -> dict[str, Any]:
         routine.week, routine.week_runs = week, 1 + (routine.week_runs if routine.week == week else 0)
     return {
         "routine_id": routine.id,
-        "version": routine.version,
+        "version": arrival.trial[0] if arrival.trial else routine.version,
         "trigger": arrival.trigger,
-        "status": "skipped" if skip_because else "queued",
+        "status": not_run if skip_because else "queued",
         "lane": None if skip_because else lane,
         "event_id": arrival.stored_event,
         "due_at": arrival.due_at,

@@ -49,7 +49,7 @@ class Request(NamedTuple):
 _ALL = select_record(approvals, Approval).order_by(approvals.c.id)
 _ADD = insert(approvals).returning(approvals.c.id)
 _CHANGE = update(approvals).where(approvals.c.id == bindparam("approval_id"))
-_CHANGING = ("state", "votes", "decided_by", "answer", "decided_at")
+_CHANGING = ("state", "approvers", "votes", "decided_by", "answer", "decided_at")
 _COPIES = select(messages.c.id, messages.c.destination, messages.c.run_id, messages.c.notice).where(
     messages.c.approval_id.in_(bindparam("ids", expanding=True)), messages.c.state != "expanded"
 )

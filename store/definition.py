@@ -1,6 +1,6 @@
-"""What a routine is. One definition serves the form, the one-line command and the API."""
+"""What a routine is. One definition serves the form, the one-line command, the file and the API."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
@@ -8,7 +8,8 @@ from store.durations import seconds, written
 from store.places import THREAD, in_slack
 from store.prose import encodable
 
-Kind = Literal["markdown", "template"]
+Language = Literal["python", "javascript", "typescript"]
+Kind = Literal["markdown", "template", Language]
 Overlap = Literal["skip", "queue", "parallel"]
 Trigger = Literal["schedule", "webhook", "channel", "condition", "manual"]
 SenderName = Literal[
@@ -18,6 +19,7 @@ SenderName = Literal[
 CheckKind = Literal["changes", "contains", "lacks", "matches", "lacks_matching", "means"]
 
 TRIGGER_FIELDS: tuple[Trigger, ...] = ("schedule", "webhook", "channel", "condition")
+LANGUAGES: tuple[Language, ...] = get_args(Language)
 DEFAULT_TOKEN_CAP = 2_000_000
 
 
@@ -65,13 +67,21 @@ Lines = Annotated[
     Field(max_length=50),
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
+Dollars = Annotated[
+    float,
+    Field(gt=0, le=1e9),
+    BeforeValidator(lambda amount: amount.strip().removeprefix("$") if isinstance(amount, str) else amount),
+]
 
 
-class _Fields(BaseModel):
+class Fields(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True)
 
+    derived: ClassVar[frozenset[str]] = frozenset()
+    """Fields that saving works out, and nobody gives."""
 
-class Webhook(_Fields):
+
+class Webhook(Fields):
     sender: SenderName = "token"
     # Stored encrypted beside the routine, so that no version or export holds it.
     secret: Words | None = Field(None, exclude=True, repr=False)
@@ -86,14 +96,14 @@ class Webhook(_Fields):
         return self
 
 
-class ChannelTrigger(_Fields):
+class ChannelTrigger(Fields):
     source: Line = Field(alias="in")
     matches: Phrase | None = None
     filter: Phrase | None = None
     bots: bool | Lines = False
 
 
-class Check(_Fields):
+class Check(Fields):
     url: Annotated[Line, StringConstraints(max_length=2000)]
     select: Phrase | None = None
     every: Annotated[str, _at_most("30d", shortest="1m")] = "15m"
@@ -127,7 +137,7 @@ class Check(_Fields):
         return self.url, self.select, self.kind, self.phrase
 
 
-class ApprovalRule(_Fields):
+class ApprovalRule(Fields):
     approvers: Lines = ()
     quorum: int = Field(1, ge=1, le=50)
     expires: Annotated[str, _at_most("180d")] = "3d"
@@ -135,12 +145,28 @@ class ApprovalRule(_Fields):
     hold_result: bool = True
 
 
-class Caps(_Fields):
+class Caps(Fields):
     tokens: int = Field(DEFAULT_TOKEN_CAP, ge=1)
     tickets: int = Field(20, ge=0)
+    prs: int | None = Field(None, ge=0)
+    usd: Dollars | None = None
+    usd_per_month: Dollars | None = None
 
 
-class Definition(_Fields):
+class NamedChannel(NamedTuple):
+    id: str
+    name: str
+
+
+class Conversation(NamedTuple):
+    """The thread that a watcher was made in."""
+
+    place: str
+    thread_ts: str
+    chat: bool
+
+
+class Definition(Fields):
     """People and channels are IDs once saved. A field left as None follows the others as they are edited."""
 
     name: Annotated[Line, StringConstraints(max_length=80)]
@@ -169,12 +195,46 @@ class Definition(_Fields):
     expose: bool = False
     ticket: Literal["none", "each-run", "reused"] = "none"
     autonomy: Literal["observe"] = "observe"
+    connections: Lines = ()
+    model: Line | None = None
+    full_access: bool = False
+    reads: tuple[NamedChannel, ...] = ()
+    """The channels that its playbook names, under the names that they had when it was saved."""
+    conversation: Conversation | None = None
+
+    derived = frozenset(("reads", "conversation"))
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:
         if len(given := [f"`{name}`" for name in TRIGGER_FIELDS if getattr(self, name)]) > 1:
             raise ValueError(f"a routine has one trigger at most, so give only one of {' and '.join(given)}")
         return self
+
+    def given(self) -> dict[str, Any]:
+        """The fields that would save it again."""
+        return self.model_dump(mode="json", exclude_none=True, exclude=set(self.derived))
+
+    @property
+    def language(self) -> Language | None:
+        return None if self.kind == "markdown" or self.kind == "template" else self.kind
+
+    @property
+    def has_agent(self) -> bool:
+        return self.kind == "markdown" or bool(self.conversation and self.conversation.chat)
+
+    @property
+    def uses_model(self) -> bool:
+        return self.has_agent or bool(self.condition and self.condition.means)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """Every connection that it uses, its model account included."""
+        return (*self.connections, *([self.model] if self.model else []))
+
+    @property
+    def sources(self) -> set[str]:
+        """The channels that it hears or may read."""
+        return {*(channel.id for channel in self.reads), *([self.channel.source] if self.channel else [])}
 
     @property
     def trigger(self) -> Trigger:

@@ -24,6 +24,5 @@ def get(tx: Tx, person: str, draft_id: str) -> dict[str, Any] | None:
     return content
 
 
-def drop(tx: Tx, draft_id: str) -> None:
-    if draft_id.isprintable():
-        tx.run(delete(drafts).where(drafts.c.id == draft_id))
+def drop(tx: Tx, draft_id: str) -> bool:
+    return draft_id.isprintable() and bool(tx.run(delete(drafts).where(drafts.c.id == draft_id)).rowcount)

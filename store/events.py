@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sqlalchemy import bindparam, select
 
@@ -10,7 +10,7 @@ from store.definition import Definition
 from store.tables import events
 from store.transaction import Tx
 
-Source = Literal["webhook", "channel", "condition", "ticket"]
+Source = Literal["webhook", "channel", "condition", "ticket", "chat"]
 
 _THREADS = select(events.c.id, events.c.thread).where(events.c.id.in_(bindparam("ids", expanding=True)))
 
@@ -45,11 +45,24 @@ def belongs(definition: Definition, source: str, thread: Sequence[str] | None) -
     )
 
 
-def latest(tx: Tx, routine_id: int, definition: Definition) -> int | None:
-    """For a test: the newest that passed the filter, or else the newest of the last few."""
-    query = select(events.c.id, events.c.outcome, events.c.source, events.c.thread).where(
+class Past(NamedTuple):
+    id: int
+    outcome: str
+    created_at: float
+    label: str | None
+
+
+def recent(tx: Tx, routine_id: int, definition: Definition) -> list[Past]:
+    """The last few that can be run again, newest first."""
+    query = select(*(events.c[name] for name in (*Past._fields, "source", "thread"))).where(
         events.c.routine_id == routine_id, events.c.body.is_not(None)
     )
-    recent = [row for row in tx.run(query.order_by(events.c.id.desc()).limit(200)) if belongs(definition, *row[2:])]
-    passed = [row for row in recent if row.outcome not in ("filtered", "duplicate")]
-    return int((passed or recent)[0].id) if recent else None
+    rows = tx.run(query.order_by(events.c.id.desc()).limit(200))
+    return [Past(*row[:-2]) for row in rows if belongs(definition, *row[-2:])]
+
+
+def latest(tx: Tx, routine_id: int, definition: Definition) -> int | None:
+    """For a test: the newest that passed the filter, or else the newest of the last few."""
+    found = recent(tx, routine_id, definition)
+    passed = [each for each in found if each.outcome not in ("filtered", "duplicate")]
+    return (passed or found)[0].id if found else None

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, func, insert, select, update
 
-from store import approvals, lanes, routines, runs, tickets
+from store import approvals, lanes, routines, runs, spending, tickets
 from store.runs import Run
 from store.subjects import Subject
 from store.tables import runs as runs_table
@@ -29,6 +29,7 @@ class Step:
     summary: str
     started_at: float
     finished_at: float | None
+    asked: str | None
     request: Any
     result: Any
 
@@ -50,16 +51,19 @@ class Entry(NamedTuple):
     step: Step
     worked: float
     tokens: int = 0
+    charge: tuple[int, float] | None = None
+    """The routine that pays for it, and the dollars."""
 
 
 _CHANGE_RUN = update(runs_table).where(runs_table.c.id == bindparam("run_id"))
 _ACCOUNT = _CHANGE_RUN.where(runs_table.c.status == "running").values(
     worked=bindparam("worked_now"), tokens=runs_table.c.tokens + bindparam("more_tokens")
 )
+_PRICE = _CHANGE_RUN.values(usd=func.coalesce(runs_table.c.usd, 0) + bindparam("more_usd"))
 _CHANGE_STEP = update(steps).where(steps.c.run_id == bindparam("of_run"), steps.c.number == bindparam("step"))
 
 
-def start(tx: Tx, starts: list[tuple[Lease, int, str, str]]) -> list[Run | None]:
+def start(tx: Tx, starts: list[tuple[Lease, int, str, str | None]]) -> list[Run | None]:
     """Mark runs as running on a node, with a model. One that was cancelled meanwhile gives None."""
     lanes.hold(tx, {lease for lease, *_ in starts})
     found = runs.lock(tx, [run_id for _, run_id, *_ in starts])
@@ -95,7 +99,7 @@ def complete(tx: Tx, entry: Entry) -> None:
     """Record how an intended step turned out."""
     _account(tx, entry)
     step = entry.step
-    changes = {"summary": step.summary, "result": step.result, "finished_at": tx.now}
+    changes = {"summary": step.summary, "result": step.result, "finished_at": step.finished_at}
     tx.run(_CHANGE_STEP, of_run=entry.run_id, step=step.number, **changes)
 
 
@@ -132,3 +136,6 @@ def _account(tx: Tx, entry: Entry) -> None:
     lanes.hold(tx, [entry.lease])
     if not tx.run(_ACCOUNT, run_id=entry.run_id, worked_now=entry.worked, more_tokens=entry.tokens).rowcount:
         raise RunStopped
+    if entry.charge:
+        tx.run(_PRICE, run_id=entry.run_id, more_usd=entry.charge[1])
+        spending.charge(tx, *entry.charge)

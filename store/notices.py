@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
-from store.definition import ApprovalRule
+from store.definition import ApprovalRule, Conversation, Definition
 from store.prose import Prose
 
 
@@ -68,7 +68,10 @@ class CardChanged:
     kind: Literal["card_changed"] = "card_changed"
 
 
-Topic = Literal["overdue", "capped", "deaf", "late_baseline", "failing", "recovered", "deleted", "assigned"]
+Topic = Literal[
+    "overdue", "capped", "over_budget", "deaf", "late_baseline", "failing", "recovered", "deleted", "assigned",
+    "transferred",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +92,8 @@ class Rules:
     hosts: tuple[str, ...]
     deliver: tuple[str, ...]
     editors: tuple[str, ...]
+    connections: tuple[str, ...]
+    full_access: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +160,40 @@ class Tested:
     kind: Literal["tested"] = "tested"
 
 
+@dataclass(frozen=True, slots=True)
+class Departed:
+    about: About
+    """Here it is about the person, who is its `owner`."""
+    routines: int
+    watchers: int
+    approves: int
+    requests: int
+    handles: tuple[str, ...]
+    kind: Literal["departed"] = "departed"
+
+
+class Proposal(BaseModel):
+    """What a draft would save: a routine or a watcher, which has a definition, or else a follow-up's message."""
+
+    when: str
+    definition: Definition | None = None
+    watcher: bool = False
+    message: str | None = None
+    coming: tuple[float, ...] = ()
+    cost: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Drafted:
+    about: About
+    draft: str
+    person: str
+    made_in: Conversation
+    proposal: Proposal
+    kind: Literal["drafted"] = "drafted"
+
+
 Notice = (
     Result
     | RunFailed
@@ -168,5 +207,7 @@ Notice = (
     | ApprovalExpired
     | Undeliverable
     | Tested
+    | Drafted
+    | Departed
 )
 NOTICE: TypeAdapter[Notice] = TypeAdapter(Annotated[Notice, Field(discriminator="kind")])

@@ -15,7 +15,7 @@ from store.outbox import Letter
 from store.places import THREAD
 from store.prose import Prose
 from store.routines import Routine
-from store.runs import DELIVERED, UNFINISHED, Outcome, Run
+from store.runs import BACKTEST, DELIVERED, UNFINISHED, Outcome, Run
 from store.subjects import HeldResult
 from store.tables import runs as runs_table
 from store.transaction import Lease, Tx
@@ -67,7 +67,11 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
     definitions = routines.definitions(tx, {(run.routine_id, run.version) for run in open_runs.values()})
     stopping_short = {ending.run_id for ending in endings if ending.outcome.status not in _WELL}
     writes = _writes(tx, [run.id for run in open_runs.values() if run.started_at and run.id in stopping_short])
-    answered = (run for run in open_runs.values() if THREAD in definitions[run.routine_id, run.version].deliver)
+    answered = (
+        run
+        for run in open_runs.values()
+        if run.trigger == "chat" or THREAD in definitions[run.routine_id, run.version].deliver
+    )
     threads = events.threads(tx, [run.event_id for run in answered if run.event_id])
     rows: list[dict[str, Any]] = []
     letters: list[Letter] = []
@@ -86,7 +90,7 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
         elif outcome.status not in DELIVERED and run.status == "waiting":
             withdrawn[run.id] = next(iter(ending.people), None)
         if run.tested_in is not None:
-            if run.started_by:
+            if run.started_by and run.tested_in != BACKTEST:
                 letters.append(Letter(run.started_by, _tested(tx, about, definition, run, outcome), run.id))
             continue
         # What counts is how the playbook did, not what a person makes of its result days later.
@@ -119,9 +123,12 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
 def _addressed(result: Result, definition: Definition, thread: tuple[str, str] | None) -> list[Letter]:
     """With no message to answer, as when a person runs it, `thread` is the channel that the routine listens to."""
     places = [place for place in definition.deliver if place != THREAD]
-    if THREAD in definition.deliver and thread:
+    if not thread and definition.conversation and definition.conversation.place in places:
+        thread = definition.conversation[:2]
+    if thread:
         reply = Letter(thread[0], replace(result, thread_key=None, thread_ts=thread[1]), result.run)
-        return [reply, *outbox.to_each(places, result, result.run)]
+        others = places if THREAD in definition.deliver else [place for place in places if place != thread[0]]
+        return [reply, *outbox.to_each(others, result, result.run)]
     return outbox.to_each(definition.destinations, result, result.run)
 
 
@@ -176,7 +183,7 @@ def _count(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: 
     if outcome.status in ("failed", "capped"):
         notice = RunFailed(routine.about(definition), run.id, outcome.status, outcome.reason or "")
         failures.report(
-            tx, routine, definition, notice, run.started_by if run.trigger in ("manual", "ticket") else None
+            tx, routine, definition, notice, run.started_by if run.trigger in ("manual", "ticket", "chat") else None
         )
 
 

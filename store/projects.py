@@ -26,6 +26,8 @@ class Project:
     columns: tuple[Column, ...] = DEFAULT_COLUMNS
     hosts: tuple[str, ...] = ()
     """Where its workers may fetch from, besides what people type."""
+    may_create_routines: bool = False
+    """Whether a worker that a person started can draft them."""
 
     def column(self, key: str) -> Column | None:
         return next((column for column in self.columns if column.key == key), None)
@@ -43,9 +45,11 @@ class Project:
 
 def get(tx: Tx, channel: str) -> Project:
     row = tx.run(select(projects).where(projects.c.channel == channel)).first()
-    return Project(channel, tuple(Column(*each) for each in row.board), tuple(row.hosts)) if row else Project(channel)
+    if row is None:
+        return Project(channel)
+    return Project(channel, tuple(Column(*each) for each in row.board), tuple(row.hosts), row.may_create_routines)
 
 
 def save(tx: Tx, project: Project) -> None:
     tx.run(delete(projects).where(projects.c.channel == project.channel))
-    tx.run(insert(projects), channel=project.channel, board=project.columns, hosts=project.hosts)
+    tx.run(insert(projects).values((project.channel, project.columns, project.hosts, project.may_create_routines)))

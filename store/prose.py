@@ -30,6 +30,12 @@ def encodable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
+def fenced(text: str) -> str:
+    """As a block of code that nothing in it can end."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}\n{text}\n{fence}"
+
+
 def edited(original: Prose, text: str) -> Prose:
     """Carry trust over to a person's rewording. What came from outside gains none by having been in their hands."""
     authored = Counter(original.text[start:end] for start, end in original.mentions)

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import bindparam, case, select, update
 
 from store import lanes, routines
-from store.definition import Definition
+from store.definition import Definition, Kind
 from store.events import Event
 from store.routines import Routine
 from store.tables import events, runs
@@ -56,9 +56,9 @@ _OLDEST = select(runs.c.id).where(runs.c.lane == bindparam("lane")).order_by(run
 _CHANGE = update(runs).where(runs.c.id == bindparam("run_id"))
 
 
-def lane_for(routine: Routine, *, tested: bool = False) -> str:
+def lane_for(routine: Routine, *, tested: bool = False, kind: Kind | None = None) -> str:
     # A template takes microseconds, so it gains nothing from a pool.
-    pooled = routine.kind != "template" and (tested or routine.overlap == "parallel")
+    pooled = (kind or routine.kind) != "template" and (tested or routine.overlap == "parallel")
     return f"{POOL_LANE if pooled else SERIAL_LANE}:{routine.id}"
 
 

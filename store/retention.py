@@ -8,7 +8,7 @@ from store import inbox
 from store.admit import DEDUPE_SECONDS
 from store.database import Database
 from store.durations import DAY
-from store.tables import approvals, delivery_ids, drafts, events, outbox, routines, runs, steps, threads
+from store.tables import approvals, delivery_ids, drafts, events, outbox, routines, runs, steps, threads, versions
 from store.transaction import Tx
 
 _ROWS_A_PASS = 500
@@ -24,6 +24,7 @@ async def prune(database: Database, keep_seconds: float) -> None:
         after: int | None = 0
         while after is not None:
             after = await database.write(_pass, table, prune_some, after, cutoff)
+    await database.write(_prune_trials, cutoff)
     for key, age, lifetime in (
         (delivery_ids.c.key, delivery_ids.c.created_at, DEDUPE_SECONDS),
         (drafts.c.id, drafts.c.created_at, _DRAFT_SECONDS),
@@ -71,6 +72,14 @@ def _prune_events(tx: Tx, ids: Sequence[int], _cutoff: float) -> None:
 
 def _prune_messages(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
     tx.run(delete(outbox).where(outbox.c.id.in_(ids), outbox.c.run_id.is_(None), outbox.c.finished_at < cutoff))
+
+
+def _prune_trials(tx: Tx, cutoff: float) -> None:
+    """A routine's last stays, so that its number, which is cached, is never used again."""
+    later = versions.alias()
+    has_later = exists().where(later.c.routine_id == versions.c.routine_id, later.c.number < versions.c.number)
+    in_use = exists().where(runs.c.routine_id == versions.c.routine_id, runs.c.version == versions.c.number)
+    tx.run(delete(versions).where(versions.c.number < 0, versions.c.created_at < cutoff, has_later, ~in_use))
 
 
 def _prune_lapsed(tx: Tx, key: Column[str], age: Column[float], lifetime: float) -> bool:

@@ -25,8 +25,8 @@ from store.notices import About
 from store.tables import keepers, routines, select_record, versions
 from store.transaction import Tx
 
-Sort = Literal["routine", "watcher", "ticket", "person"]
-"""Every run has a routine. A ticket's worker has one of its own, and so have a person's follow-ups."""
+Sort = Literal["routine", "watcher", "ticket", "person", "chat"]
+"""Every run has a routine. A ticket's worker has one of its own, and so have a person's follow-ups and their chats."""
 
 NEARBY_ROWS = 1000
 """How far a list reads in order, before it turns to the indexes of what one person may see."""
@@ -45,10 +45,12 @@ class Routine:
     resumed_at: float | None
     schedule_since: float
     """When its schedule, or the channel that it listens to, was last changed."""
+    file: str | None
     trigger: Trigger
     overlap: Overlap
     kind: Kind
     ticketing: str | None
+    budget: float | None
     unfinished: int
     held_run: int | None
     failures: int
@@ -57,6 +59,8 @@ class Routine:
     inbox_bytes: int
     week: int
     week_runs: int
+    month: int
+    month_usd: float
     created_at: float
 
     @property
@@ -131,6 +135,17 @@ def listening_to(tx: Tx, channel: str) -> list[tuple[Routine, Definition]]:
     return with_definitions(tx, [routine for routine in found if not routine.deleted])
 
 
+def mentioning(tx: Tx, value: str) -> list[tuple[Routine, Definition]]:
+    """The routines and watchers that may have that ID or name as a value. It reads all, so it is for rare tasks."""
+    current = (versions.c.routine_id == routines.c.id) & (versions.c.number == routines.c.version)
+    query = _ALL.join(versions, current).where(
+        routines.c.sort.in_(("routine", "watcher")),
+        routines.c.handle.is_not(None),
+        versions.c.definition.contains(f'"{value}"', autoescape=True),
+    )
+    return with_definitions(tx, [Routine(*row) for row in tx.run(query.order_by(routines.c.id))])
+
+
 def with_definitions(tx: Tx, found: Collection[Routine]) -> list[tuple[Routine, Definition]]:
     current = definitions(tx, [(routine.id, routine.version) for routine in found])
     return [(routine, current[routine.id, routine.version]) for routine in found]
@@ -153,7 +168,7 @@ def definition(tx: Tx, routine_id: int, version: int) -> Definition:
 
 
 def latest_versions(tx: Tx, routine_id: int, most: int) -> list[Version]:
-    query = select_record(versions, Version).where(versions.c.routine_id == routine_id)
+    query = select_record(versions, Version).where(versions.c.routine_id == routine_id, versions.c.number > 0)
     return [Version(*row) for row in tx.run(query.order_by(versions.c.number.desc()).limit(most))]
 
 
@@ -218,6 +233,18 @@ def revise(tx: Tx, routine: Routine, new: Definition, author: str | None, *, res
     _add_version(tx, routine.id, version, new, author, routine.sort)
 
 
+def add_trial(tx: Tx, routine_id: int, new: Definition, author: str | None) -> int:
+    """A version that only backtests run. The caller holds the routine's row."""
+    lowest = tx.run(select(func.min(versions.c.number)).where(versions.c.routine_id == routine_id)).scalar_one()
+    number = min(int(lowest), 0) - 1
+    _insert_version(tx, routine_id, number, new, author)
+    return number
+
+
+def set_file(tx: Tx, routine_id: int, file: str) -> None:
+    tx.run(_CHANGE, routine_id=routine_id, file=file)
+
+
 def set_secret(tx: Tx, routine_id: int, sealed: bytes) -> None:
     tx.run(_CHANGE, routine_id=routine_id, secret=sealed)
 
@@ -242,7 +269,7 @@ def save_counters(tx: Tx, changed: Collection[Routine]) -> None:
     )
 
 
-def _copied(new: Definition) -> dict[str, str | None]:
+def _copied(new: Definition) -> dict[str, str | float | None]:
     source = new.channel.source if new.channel else None
     return {
         "name": handle_from(new.name),
@@ -250,14 +277,19 @@ def _copied(new: Definition) -> dict[str, str | None]:
         "overlap": new.overlap_rule,
         "kind": new.kind,
         "ticketing": None if new.ticket == "none" else new.ticket,
+        "budget": new.caps.usd_per_month if new.uses_model else None,
         "home": new.home,
         "source": source,
     }
 
 
-def _add_version(tx: Tx, routine_id: int, number: int, new: Definition, author: str | None, sort: Sort) -> None:
+def _insert_version(tx: Tx, routine_id: int, number: int, new: Definition, author: str | None) -> None:
     stored = new.model_dump_json(exclude_none=True)
     tx.run(insert(versions), routine_id=routine_id, number=number, definition=stored, author=author, created_at=tx.now)
+
+
+def _add_version(tx: Tx, routine_id: int, number: int, new: Definition, author: str | None, sort: Sort) -> None:
+    _insert_version(tx, routine_id, number, new, author)
     tx.run(delete(keepers).where(keepers.c.routine_id == routine_id))
     if sort != "ticket":  # which belongs to its project alone
         tx.run_each(insert(keepers), [{"routine_id": routine_id, "person": person} for person in new.keepers])

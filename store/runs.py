@@ -17,8 +17,10 @@ from store.transaction import Tx
 Ended = Literal["done", "clean", "warned", "capped", "failed", "skipped", "rejected", "cancelled"]
 Status = Literal["queued", "running", "waiting"] | Ended
 
-Cause = Trigger | Literal["replay", "ticket", "followup"]
+Cause = Trigger | Literal["replay", "ticket", "followup", "chat"]
 
+BACKTEST = "backtest"
+"""In `tested_in`, where whoever asked for the test reads it from the ledger."""
 UNFINISHED = ("queued", "running", "waiting")
 DELIVERED = ("done", "warned")
 
@@ -50,6 +52,7 @@ class Run:
     node: str | None
     model: str | None
     tokens: int
+    usd: float | None
     thread_key: str | None
     ticket_id: int | None
     depth: int
@@ -97,6 +100,11 @@ def page(tx: Tx, of: int | Sight | None, before: int | None, most: int) -> list[
     if isinstance(of, Sight):
         return _page_seen_with(tx, of, listed, most)
     return _newest_first(tx, most, *listed, *([] if of is None else [runs.c.routine_id == of]))
+
+
+def of_event(tx: Tx, event_id: int) -> Run | None:
+    """Its latest real run."""
+    return next(iter(_newest_first(tx, 1, runs.c.event_id == event_id, _untested)), None)
 
 
 def unfinished_ids(tx: Tx, routine_id: int) -> list[int]:

@@ -62,12 +62,14 @@ routines = Table(
     Column("sort", Text, nullable=False),
     Column("resumed_at", Double),
     Column("schedule_since", Double, nullable=False),
+    Column("file", AnyText),  # the one that it was last applied from
     # Copied from the current definition, so that admitting and listing never parse it.
     Column("name", Text, nullable=False),  # in the form of a handle
     Column("trigger", Text, nullable=False),
     Column("overlap", Text, nullable=False),
     Column("kind", Text, nullable=False),
     Column("ticketing", Text),
+    Column("budget", Double),  # dollars a month
     Column("home", Text, nullable=False),
     Column("source", Text),  # the channel that it listens to
     Column("unfinished", Integer, nullable=False),
@@ -78,6 +80,9 @@ routines = Table(
     Column("inbox_bytes", BigInteger, nullable=False),
     Column("week", Integer, nullable=False),
     Column("week_runs", Integer, nullable=False),
+    Column("month", Integer, nullable=False, server_default="0"),
+    Column("month_usd", Double, nullable=False, server_default="0"),
+    Column("memory_bytes", BigInteger, nullable=False, server_default="0"),
     Column("created_at", Double, nullable=False),
     Index("routines_by_handle", "handle", unique=True),
     Index("routines_by_name", "name"),
@@ -99,7 +104,7 @@ versions = Table(
     "versions",
     metadata,
     Column("routine_id", BigInteger, primary_key=True),
-    Column("number", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),  # below zero for an edit that was only backtested
     Column("definition", Text, nullable=False),
     Column("author", Text),  # unset for the operator's token
     Column("created_at", Double, nullable=False),
@@ -157,6 +162,7 @@ runs = Table(
     Column("node", Text),
     Column("model", Text),
     Column("tokens", BigInteger, nullable=False),
+    Column("usd", Double),  # unset where no model with a known price was used
     Column("thread_key", Text),
     Column("ticket_id", BigInteger),
     Column("depth", Integer, nullable=False, server_default="0"),  # how many runs in a row led to it
@@ -181,6 +187,7 @@ steps = Table(
     Column("summary", AnyText, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
+    Column("asked", Text),  # a digest of the tool call that it belongs to
     Column("request", Json),
     Column("result", Json),
 )
@@ -308,6 +315,7 @@ projects = Table(
     Column("channel", Text, primary_key=True),
     Column("board", Json, nullable=False),
     Column("hosts", Json, nullable=False),
+    Column("may_create_routines", Boolean, nullable=False),
 )
 
 tickets = Table(
@@ -378,5 +386,39 @@ followups = Table(
     Column("message", AnyText, nullable=False),
     Index("followups_by_person", "person", "at", "id"),
     _sparse_index("followups_by_ticket", "ticket_id IS NOT NULL", "ticket_id"),
+    sqlite_autoincrement=True,
+)
+
+memory = Table(
+    "memory",
+    metadata,
+    Column("routine_id", BigInteger, primary_key=True),
+    Column("key", AnyText, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+connections = Table(
+    "connections",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("settings", Text, nullable=False),
+    Column("secret", LargeBinary),
+    Column("personal_to", Text),
+    Column("added_by", Text),  # unset for the operator's token
+    Column("changed_at", Double, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    _id(),
+    Column("at", Double, nullable=False),
+    Column("by", Text),  # unset for the operator's token
+    Column("action", Text, nullable=False),
+    Column("subject", AnyText, nullable=False),
+    Column("detail", AnyText, nullable=False),
+    Column("routine_id", BigInteger),
+    Column("home", Text),  # of what is no routine. With neither, it is for admins
+    Index("audit_by_routine", "routine_id", "id"),
     sqlite_autoincrement=True,
 )

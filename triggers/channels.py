@@ -24,8 +24,7 @@ from store.durations import DAY, MINUTE
 from store.inbox import Refused
 from store.routines import Routine
 from store.transaction import Lease, Tx
-from triggers import patterns
-from triggers.filters import turned_away
+from triggers.filters import turned_away, unmatched
 
 log = logging.getLogger(__name__)
 
@@ -127,7 +126,7 @@ class Channels:
             **{name: getattr(message, name) for name in ("text", "user", "channel", "ts", "thread_ts", "link")},
             "bot": message.bot[0] if message.bot else None,
         }
-        event, why_not = event_of("channel", fields), _unmatched(rule, message)
+        event, why_not = event_of("channel", fields), unmatched(rule, message.text, message.bot)
         if not why_not:
             try:
                 why_not = await worker.on_event(partial(turned_away, rule.filter, fields), event)
@@ -145,14 +144,6 @@ class Channels:
             thread=(message.channel, message.thread_ts or message.ts),
             bot_posted_at=float(message.ts) if message.bot else None,
         )
-
-
-def _unmatched(rule: ChannelTrigger, message: Heard) -> str | None:
-    if message.bot and not (rule.bots is True or (rule.bots and set(rule.bots).intersection(message.bot))):
-        return f"It is from a bot ({message.bot[0]}), which `bots` does not allow."
-    if rule.matches and not patterns.found_in(rule.matches, message.text):
-        return "It does not match the pattern."
-    return None
 
 
 def _stop_if_unheard(tx: Tx, channel: str) -> None:

@@ -8,14 +8,16 @@ from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from playbooks import worker
-from playbooks.connections.models import Model, ModelFailed
+from playbooks.access import DirectoryDown
+from playbooks.connections.keyring import Keyring, Unusable
+from playbooks.connections.models import NO_MODEL, ModelFailed, no_price
 from playbooks.connections.outbound import Outbound, Page, Refused, Unreachable
-from playbooks.judge import judge
+from playbooks.judge import Verdict, judge
 from playbooks.limits import Limits
-from store import checks, routines
+from store import checks, routines, spending
 from store.checks import Standing
 from store.database import Database
-from store.definition import Check
+from store.definition import Definition
 from store.transaction import Lease, Tx
 from triggers import conditions, looking
 from triggers.conditions import Checked
@@ -28,8 +30,8 @@ _CONDITIONAL = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
 class Checker:
-    def __init__(self, database: Database, outbound: Outbound, model: Model | None, limits: Limits) -> None:
-        self._database, self._outbound, self._model, self._limits = database, outbound, model, limits
+    def __init__(self, database: Database, outbound: Outbound, keyring: Keyring, limits: Limits) -> None:
+        self._database, self._outbound, self._keyring, self._limits = database, outbound, keyring, limits
         self._pages, self._judges = asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore(_JUDGED_AT_ONCE)
         self._hosts: WeakValueDictionary[str | None, asyncio.Semaphore] = WeakValueDictionary()
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
@@ -44,13 +46,15 @@ class Checker:
             if case and (case[1].wanted or not only_if_due):
                 try:
                     checked = await self._checked(*case)
-                except (FailedCheck, Refused, Unreachable, ModelFailed) as failure:
+                except (FailedCheck, Refused, Unreachable, ModelFailed, Unusable, DirectoryDown) as failure:
                     checked = Checked(case[1], error=str(failure))
                 except worker.TooHeavy as failure:
                     checked = Checked(case[1], error=f"Reading the page {failure}.")
                 await self._database.write_item(conditions.record, checked)
 
-    async def _checked(self, check: Check, before: Standing, active: bool) -> Checked:
+    async def _checked(self, definition: Definition, before: Standing, active: bool) -> Checked:
+        check = definition.condition
+        assert check
         known = before.validators if active else None
         # The host's turn comes first, so that one slow host cannot fill every place.
         async with (
@@ -74,15 +78,31 @@ class Checker:
         del page
         if look.to_judge is not None:
             async with self._judges:
-                verdict = await judge(self._model, check.phrase, look.to_judge)
+                verdict = await self._judged(definition, before.routine_id, check.phrase, look.to_judge)
             look = looking.judged(look, verdict.holds, verdict.reason)
         return Checked(before, look, validators, most_queued=self._limits.queued_runs)
 
+    async def _judged(self, definition: Definition, routine_id: int, condition: str, content: str) -> Verdict:
+        model = (await self._keyring.keys_for(definition)).model
+        if model is None:
+            raise FailedCheck(NO_MODEL)
+        if definition.caps.usd_per_month:
+            if await model.cost(1, 1) is None:
+                raise FailedCheck(no_price(model))
+            if reason := await self._database.read(spending.stopped, routine_id):
+                raise FailedCheck(reason)
+        verdict, usd = await judge(model, condition, content)
+        if usd:
+            await self._database.write(spending.charge, routine_id, usd)
+        if verdict is None:
+            raise FailedCheck(f"The model {model.account} gave no usable verdict.")
+        return verdict
 
-def _cases(tx: Tx, routine_ids: list[int]) -> list[tuple[Check, Standing, bool] | None]:
+
+def _cases(tx: Tx, routine_ids: list[int]) -> list[tuple[Definition, Standing, bool] | None]:
     standings = checks.of(tx, routine_ids)
     cases = {
-        routine.id: (definition.condition, standings[routine.id], routine.active)
+        routine.id: (definition, standings[routine.id], routine.active)
         for routine, definition in routines.with_definitions(tx, routines.by_id(tx, standings).values())
         if definition.condition and not routine.deleted
     }

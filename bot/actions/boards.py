@@ -4,11 +4,11 @@ import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bot.actions.desk import Actor, Desk, Refusal
+from bot.actions.desk import Actor, Desk, Refusal, id_of
 from bot.actions.tickets import project_for
 from playbooks.access import Person
 from playbooks.connections.hosts import read_host
-from store import projects, tickets
+from store import audit, projects, tickets
 from store.projects import DEFAULT_COLUMNS, Column, Project
 from store.tickets import Ticket
 from store.transaction import Tx
@@ -42,7 +42,12 @@ async def settings(desk: Desk, actor: Actor, reference: str) -> Project:
 
 
 async def change(
-    desk: Desk, actor: Actor, reference: str, columns: Sequence[tuple[str | None, str]], hosts: Sequence[str]
+    desk: Desk,
+    actor: Actor,
+    reference: str,
+    columns: Sequence[tuple[str | None, str]],
+    hosts: Sequence[str],
+    may_create_routines: bool,
 ) -> Project:
     """A column with a key is that one, renamed. With none, it is the one that has the name already, or a new one."""
     old = await settings(desk, actor, reference)
@@ -59,14 +64,14 @@ async def change(
         board.append(Column(key or next((each for each in known if each not in taken), secrets.token_hex(4)), name))
         taken.add(board[-1].key)
     try:
-        new = Project(old.channel, tuple(board), tuple(dict.fromkeys(map(read_host, hosts))))
+        new = Project(old.channel, tuple(board), tuple(dict.fromkeys(map(read_host, hosts))), may_create_routines)
     except ValueError as error:
         raise Refusal(f"`hosts`: {error}", "hosts") from None
-    await desk.database.write_first(_store, new)
+    await desk.database.write_first(_store, new, id_of(actor))
     return new
 
 
-def _store(tx: Tx, new: Project) -> None:
+def _store(tx: Tx, new: Project, by: str | None) -> None:
     old = projects.get(tx, new.channel)
     for column in old.columns:
         total, newest = tickets.in_column(tx, new.channel, column.key, _CARDS_REDRAWN)
@@ -77,3 +82,5 @@ def _store(tx: Tx, new: Project) -> None:
             for ticket in newest:
                 tickets.touch(tx, ticket.id)
     projects.save(tx, new)
+    if changed := [name for name in Project.__slots__ if getattr(old, name) != getattr(new, name)]:
+        audit.record_other(tx, by, "edited", new.channel, new.channel, ", ".join(changed))

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from bot.actions import fields
+from bot.actions import fields, needs
 from bot.actions.desk import Actor, Desk, Refusal
 from bot.actions.places import Places
 from bot.actions.references import resolve
-from bot.actions.trigger_rules import NO_MODEL, checked_trigger
+from bot.actions.trigger_rules import checked_trigger
 from playbooks import template, worker
 from playbooks.access import Person
 from playbooks.connections.hosts import read_host
 from playbooks.event_fields import FIELD_NAMES
 from playbooks.limits import size_in_words
-from store.definition import Definition
+from playbooks.sandbox import BadScript, SandboxUnavailable
+from store.definition import Conversation, Definition
 from triggers.timetable import Unreadable, read_schedule, read_zone
 
 _DELIVERS_ITSELF = re.compile(
@@ -33,7 +34,9 @@ class Checked:
     """The new destinations outside the private place that the routine belongs to."""
 
 
-async def check(desk: Desk, actor: Actor, given: Mapping[str, Any], old: Definition | None) -> Checked:
+async def check(
+    desk: Desk, actor: Actor, given: Mapping[str, Any], old: Definition | None, conversation: Conversation | None
+) -> Checked:
     inherited = {"owner": actor.id} if actor else {}
     if old:
         inherited = old.model_dump(include={"owner", "project", "timezone", "deliver"}, exclude_none=True)
@@ -57,8 +60,10 @@ async def check(desk: Desk, actor: Actor, given: Mapping[str, Any], old: Definit
         "timezone": _zone(draft, owner),
         "hosts": _hosts(draft),
         "approval": await places.approval(draft.approval) if draft.approval else None,
+        "conversation": old.conversation if old else conversation,
     }
     new = draft.model_copy(update=changes)
+    new = new.model_copy(update=await needs.checked(desk, actor, owner, new, warnings))
     return Checked(new, list(dict.fromkeys(warnings)), await places.wider_audience(new) if actor else [])
 
 
@@ -67,12 +72,16 @@ async def _check_playbook(desk: Desk, draft: Definition) -> list[str]:
     if size > most:
         raise Refusal(f"The playbook is {size_in_words(size)}, past the limit of {size_in_words(most)}.", "playbook")
     if draft.kind == "markdown":
-        if not desk.has_model:
-            raise Refusal(
-                f"A Markdown playbook {NO_MODEL} A template, which starts with `say`, needs none.", "playbook"
-            )
         if _DELIVERS_ITSELF.search(draft.playbook):
             return ["The playbook seems to send its own result. It cannot: the result goes where `deliver` says."]
+        return []
+    if draft.language:
+        try:
+            await desk.sandboxes.check(draft.language, draft.playbook)
+        except BadScript as error:
+            raise Refusal(f"The script has a mistake at {str(error).rstrip('.')}.", "playbook") from None
+        except SandboxUnavailable as error:
+            raise Refusal(str(error), "kind") from None
         return []
     try:
         expected = await worker.on_event(partial(template.check, draft.playbook), None)

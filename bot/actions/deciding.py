@@ -7,8 +7,9 @@ from bot.actions.desk import Desk, NotFound, Refusal
 from playbooks import access
 from playbooks.access import Person
 from playbooks.limits import size_in_words
-from store import approvals, decisions, routines, runs
+from store import approvals, audit, decisions, routines, runs
 from store.approvals import Approval
+from store.audit import Action
 from store.decisions import Decided
 from store.places import is_email
 from store.prose import Prose, edited
@@ -89,7 +90,12 @@ def _decide(tx: Tx, decision: Callable[..., Decided], approval_id: int, person: 
         approval = approvals.get(tx, approval_id) or unlocked
         if approval.state == "pending" and person in approval.votes:
             return Decided("already_counted", approval)
-    return decision(tx, approval_id, person, *given)
+    decided = decision(tx, approval_id, person, *given)
+    if decided.effect in ("settled", "counted") and (run := runs.get(tx, decided.approval.run_id)):
+        action: Action = "rejected" if decision is decisions.reject else "approved"
+        edited_first = ", with an edit" if decision is decisions.approve_edited else ""
+        audit.record(tx, person, action, run.routine_id, f"a request of run {run.id}{edited_first}")
+    return decided
 
 
 def _as_typed(text: str) -> str:

@@ -3,14 +3,21 @@
 from dataclasses import dataclass
 
 from playbooks.access import Directory, Person
+from playbooks.connections.keyring import Keyring
+from playbooks.connections.models import Models
 from playbooks.connections.outbound import Outbound
 from playbooks.limits import Limits
+from playbooks.sandbox import Sandboxes
 from store.database import Database
 from store.vault import Vault
 from triggers.checker import Checker
 
 Actor = Person | None
 """None is the operator's token, which may do everything."""
+
+
+def id_of(actor: Actor) -> str | None:
+    return actor.id if actor else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +29,14 @@ class Desk:
     public_url: str
     outbound: Outbound
     checker: Checker
-    has_model: bool
+    models: Models
+    keyring: Keyring
+    sandboxes: Sandboxes
     has_mail: bool
+
+    @property
+    def has_model(self) -> bool:
+        return self.models.default is not None
 
 
 class Refusal(Exception):

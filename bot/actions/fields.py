@@ -37,7 +37,8 @@ def _is_a_field(part: str) -> bool:
 
 
 def _check_keys(record: type[BaseModel], given: Mapping[str, Any], prefix: str) -> None:
-    known = {field.alias or name: field for name, field in record.model_fields.items()}
+    derived = getattr(record, "derived", ())
+    known = {field.alias or name: field for name, field in record.model_fields.items() if name not in derived}
     for key, value in given.items():
         if key not in known:
             advice = did_you_mean(key, known) or f" The fields are: {', '.join(known)}."

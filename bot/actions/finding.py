@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+from bot.actions import connections, estimates
 from bot.actions.desk import Actor, Desk, NotFound, Refusal
+from bot.actions.estimates import Estimate
 from bot.actions.fields import did_you_mean
 from bot.actions.when import when_in_words
 from playbooks import access
 from playbooks.access import Person
-from store import checks, routines, runs, timers
+from store import checks, routines, runs, spending, timers
 from store.checks import Standing
 from store.definition import Definition
 from store.failures import THE_LAST_TIME
@@ -43,6 +45,9 @@ class Shown:
     paused_reason: str | None
     standing: Standing | None
     """Of its condition."""
+    spent: float
+    """In dollars, this month."""
+    estimate: Estimate | None = None
     secrets: Secrets | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -110,6 +115,7 @@ async def show_known(desk: Desk, actor: Actor, routine_id: int) -> Shown:
     )
     if actor is None or access.may_read_secrets(actor, shown.definition):
         shown.secrets = Secrets.opened(desk.vault, shown.routine.secret)
+    shown.estimate = await estimates.of(desk, shown.definition, routine_id)
     return shown
 
 
@@ -129,12 +135,16 @@ def require_member(person: Person) -> None:
 
 
 async def reads_source(desk: Desk, actor: Actor, definition: Definition) -> bool:
-    return not (actor and definition.channel) or definition.channel.source in await desk.directory.readable_by(actor)
+    """Every channel that it hears or reads."""
+    return not (actor and definition.sources) or definition.sources <= await desk.directory.readable_by(actor)
 
 
-async def require_source(desk: Desk, actor: Actor, definition: Definition) -> None:
+async def require_access(desk: Desk, actor: Actor, definition: Definition) -> None:
+    """To test it or to replay an event, a person must be able to do for themselves all that it does."""
     if not await reads_source(desk, actor, definition):
-        raise Refusal(f"“{definition.name}” listens to a channel that you cannot read.")
+        raise Refusal(f"“{definition.name}” listens to or reads a channel that you cannot read.")
+    if actor and (barred := await connections.barred_from(desk, actor, definition.needs)):
+        raise Refusal(f"“{definition.name}” uses the connection `{barred[0]}`, which you may not use.")
 
 
 def _candidates(tx: Tx, reference: Reference, *, by_name: bool) -> list[tuple[Routine, Definition]]:
@@ -168,6 +178,7 @@ def _shown(tx: Tx, desk: Desk, actor: Actor, found: list[Routine]) -> list[Shown
                 actor is None or access.may_change(actor, definition),
                 reason,
                 standings.get(routine.id),
+                spending.this_month(routine, tx.now),
             )
         )
     return shown

@@ -3,11 +3,11 @@
 from typing import Literal, NamedTuple
 
 from bot.actions import finding
-from bot.actions.desk import Actor, Desk, NotFound, Refusal
+from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
 from bot.actions.finding import Reference
 from playbooks import access
 from playbooks.connections.charsets import decoded
-from store import inbox, readmit, routines
+from store import audit, inbox, readmit, routines, spending
 from store.admit import Admitted
 from store.definition import Definition
 from store.inbox import Received
@@ -120,13 +120,18 @@ async def _entry(desk: Desk, event_id: int) -> Received:
 
 async def _replayable(desk: Desk, actor: Actor, reference: Reference) -> tuple[Routine, Definition]:
     routine, definition = await finding.find_to_change(desk, actor, reference)
-    await finding.require_source(desk, actor, definition)
+    await finding.require_access(desk, actor, definition)
     return routine, definition
 
 
 def _readmit(tx: Tx, desk: Desk, actor: Actor, routine: Routine, event_ids: list[int]) -> list[Admitted]:
+    if spent := spending.stopped(tx, routine.id) if routine.kind == "markdown" else None:
+        raise Refusal(f"{spent} Raise that first, or wait for next month.")
     why = f"Replayed by @{actor.name}." if actor else "Replayed through the API."
-    return readmit.replay(tx, routine.id, event_ids, actor.id if actor else None, why, desk.limits.queued_runs)
+    answers = readmit.replay(tx, routine.id, event_ids, id_of(actor), why, desk.limits.queued_runs)
+    if count := sum(answer.run_id is not None for answer in answers):
+        audit.record(tx, id_of(actor), "replayed", routine, f"{count} of its events")
+    return answers
 
 
 def _full(desk: Desk) -> str:

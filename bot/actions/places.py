@@ -134,7 +134,7 @@ class Places:
 
 def _origins(definition: Definition) -> set[str]:
     """The conversations that it belongs to, or reads."""
-    return {definition.home, *([definition.channel.source] if definition.channel else [])}
+    return {definition.home, *definition.sources}
 
 
 def _audience(definition: Definition) -> list[str]:

@@ -1,14 +1,15 @@
 """Starting, testing and cancelling runs, and sending a result again."""
 
 from bot.actions import finding
-from bot.actions.desk import Actor, Desk, NotFound, Refusal
+from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
 from bot.actions.finding import Reference
 from playbooks import access
 from playbooks.access import Person
-from store import events, outbox, outcomes, routines, runs
+from store import audit, events, outbox, outcomes, routines, runs
 from store.admit import Arrival, admit
 from store.definition import Definition
 from store.notices import Result
+from store.transaction import Tx
 
 
 async def run(desk: Desk, actor: Actor, reference: Reference) -> tuple[int, Definition]:
@@ -20,7 +21,7 @@ async def run(desk: Desk, actor: Actor, reference: Reference) -> tuple[int, Defi
 async def test(desk: Desk, person: Person, reference: Reference, asked_in: str) -> Definition:
     """Rehearse it on its latest event, if the tester may read events. The tester alone is told how it went."""
     routine, definition = await finding.find_to_change(desk, person, reference)
-    await finding.require_source(desk, person, definition)
+    await finding.require_access(desk, person, definition)
     arrival = Arrival(routine.id, "manual", started_by=person.id, tested_in=asked_in)
     if access.may_read_secrets(person, definition):
         arrival.stored_event = await desk.database.read(events.latest, routine.id, definition)
@@ -38,8 +39,13 @@ async def cancel(desk: Desk, actor: Actor, run_id: int) -> None:
             f"Only the owner and the editors of “{definition.name}”, and workspace admins, can cancel its runs."
         )
     reason = f"Cancelled by @{actor.name}." if actor else "Cancelled through the API."
-    if not await desk.database.write_first(outcomes.cancel, [run_id], actor.id if actor else None, reason):
-        raise Refusal(f"Run {run_id} of “{definition.name}” had already finished.")
+
+    def change(tx: Tx) -> None:
+        if not outcomes.cancel(tx, [run_id], id_of(actor), reason):
+            raise Refusal(f"Run {run_id} of “{definition.name}” had already finished.")
+        audit.record(tx, id_of(actor), "cancelled", found.routine_id, f"run {run_id}")
+
+    await desk.database.write_first(change)
 
 
 async def retry_delivery(desk: Desk, actor: Actor, message_id: int) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """Creating and editing routines. `prepare` asks the workspace and changes nothing; `commit` is one transaction."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,12 @@ from bot.actions.desk import Actor, Desk, NeedsConfirmation, NotFound, Refusal
 from bot.actions.finding import Reference, Shown
 from bot.actions.secrets import missing_secret, secrets_for
 from playbooks.work import hosts_of
-from store import outbox, routines
-from store.definition import Definition
+from store import audit, drafts, outbox, routines
+from store.definition import Conversation, Definition
 from store.handles import handle_from
 from store.notices import Rules, RulesChanged
 from store.routines import Routine
+from store.secrets import Secrets
 from store.transaction import Tx
 from store.vault import Vault
 from triggers.alignment import align
@@ -29,6 +30,7 @@ class Plan:
     watcher: bool
     state: str | None
     warnings: list[str]
+    file: str | None = None
 
 
 async def prepare(
@@ -40,8 +42,10 @@ async def prepare(
     seen_version: int | None = None,
     confirmed: bool = False,
     watcher: bool = False,
+    conversation: Conversation | None = None,
+    file: str | None = None,
 ) -> Plan:
-    """A new `watcher` gets its ID when it is stored, and starts active."""
+    """A new `watcher` gets its ID when it is stored, and starts active. `file` is the one that is being applied."""
     routine, old = await finding.find_to_change(desk, actor, editing) if editing is not None else (None, None)
     if actor and not routine:
         finding.require_member(actor)
@@ -50,7 +54,7 @@ async def prepare(
     if state not in ("active", "paused", "unchanged"):
         raise Refusal("`state`: it must be 'active' or 'paused'.", "state")
     asked_handle = {"handle": given.pop("handle")} if "handle" in given else {}
-    checked = await checking.check(desk, actor, given, old)
+    checked = await checking.check(desk, actor, given, old, conversation)
     new = checked.definition
     if watcher := routine.watcher if routine else watcher:
         handle, state = (routine.first_handle, state) if routine else ("", "active")
@@ -63,16 +67,31 @@ async def prepare(
             f"{subject} draws on a private conversation, and would reach a wider audience: "
             f"{', '.join(checked.wider_audience)}."
         )
+    if new.full_access and not (old and old.full_access):
+        concerns.append(f"With `full_access`, {subject} writes to outside systems without asking anyone.")
     if routine and seen_version not in (None, routine.version):
         concerns.append(f"Someone saved version {routine.version} while you were editing. Yours would replace it.")
     if concerns and actor and not confirmed:
         raise NeedsConfirmation(" ".join(concerns))
 
-    return Plan(actor, handle, new, routine, watcher, state, checked.warnings)
+    if routine and routine.file and not file:
+        checked.warnings.append(overwriting(routine.file))
+    return Plan(actor, handle, new, routine, watcher, state, checked.warnings, file)
 
 
-async def commit(desk: Desk, plan: Plan) -> int:
-    return await desk.database.write_first(_store, desk.vault, plan)
+def overwriting(file: str) -> str:
+    return f"It was applied from the file {file}, and the next `watchbill apply` will overwrite this edit."
+
+
+async def commit(desk: Desk, plan: Plan, spends_draft: str | None = None) -> int:
+    """A draft is saved once, however often its button is pressed."""
+
+    def change(tx: Tx) -> int:
+        if spends_draft and not drafts.drop(tx, spends_draft):
+            raise Refusal("That draft has been used already.")
+        return store(tx, desk.vault, plan)
+
+    return await desk.database.write_first(change)
 
 
 async def outcome(desk: Desk, plan: Plan, routine_id: int) -> Shown:
@@ -91,17 +110,15 @@ async def save(
     given: Mapping[str, Any],
     editing: Reference | None = None,
     *,
-    confirmed: bool = False,
     watcher: bool = False,
 ) -> Shown:
-    plan = await prepare(desk, actor, given, editing, confirmed=confirmed, watcher=watcher)
+    plan = await prepare(desk, actor, given, editing, watcher=watcher)
     return await outcome(desk, plan, await commit(desk, plan))
 
 
 async def fields_to_edit(desk: Desk, actor: Actor, reference: Reference, version: int) -> dict[str, Any]:
     routine, _ = await finding.find_to_change(desk, actor, reference)
-    definition = await desk.database.read(routines.definition, routine.id, version)
-    return definition.model_dump(mode="json", exclude_none=True)
+    return (await desk.database.read(routines.definition, routine.id, version)).given()
 
 
 async def earlier_fields(
@@ -131,7 +148,7 @@ def _handle(new: Definition, routine: Routine | None, handle: object = "") -> st
     return handle
 
 
-def _store(tx: Tx, vault: Vault, plan: Plan) -> int:
+def store(tx: Tx, vault: Vault, plan: Plan) -> int:
     author, new = plan.actor.id if plan.actor else None, plan.definition
     handle = plan.handle or routines.next_watcher_handle(tx)
     if plan.watcher:
@@ -144,6 +161,9 @@ def _store(tx: Tx, vault: Vault, plan: Plan) -> int:
     else:
         sealed = secrets_for(vault, new, None, None, tx.now).sealed(vault)
         routine_id = routines.create(tx, handle, new, author, sealed, "watcher" if plan.watcher else "routine")
+        audit.record(tx, author, "created", routine_id, f"from {plan.file}" if plan.file else "")
+    if plan.file:
+        routines.set_file(tx, routine_id, plan.file)
     routine = routines.by_id(tx, [routine_id])[routine_id]
     if hindrance := missing_secret(vault, routine, new):
         if plan.state == "active" and not routine.active:
@@ -151,8 +171,11 @@ def _store(tx: Tx, vault: Vault, plan: Plan) -> int:
         routines.pause(tx, routine_id, hindrance)
     elif plan.state == "active" and not routine.active:
         routines.resume(tx, routine_id)
+        if not plan.watcher or plan.replaces:
+            audit.record(tx, author, "resumed", routine)
     elif plan.state == "paused" and routine.active:
-        routines.pause(tx, routine_id, "Paused through the API.")
+        routines.pause(tx, routine_id, f"Paused by {plan.file}." if plan.file else "Paused through the API.")
+        audit.record(tx, author, "paused", routine)
     align(tx, routine_id)
     return routine_id
 
@@ -162,13 +185,27 @@ def _revise(tx: Tx, vault: Vault, new: Definition, expected: Routine, author: st
     if routine.deleted or routine.version != expected.version:
         raise Refusal("Someone changed this routine at the same moment, so this was not saved. Try again.")
     old = routines.definition(tx, routine.id, routine.version)
-    routines.set_secret(tx, routine.id, secrets_for(vault, new, routine, old, tx.now).sealed(vault))
-    if old.model_dump() == new.model_dump():
+    secrets = secrets_for(vault, new, routine, old, tx.now)
+    if secrets.webhook != Secrets.opened(vault, routine.secret).webhook:
+        audit.record(tx, author, "rotated", routine)
+    routines.set_secret(tx, routine.id, secrets.sealed(vault))
+    was, now = old.model_dump(), new.model_dump()
+    if was == now:
         return
+    changed = ", ".join(name for name in now if was[name] != now[name])
+    audit.record(tx, author, "edited", routine, f"version {routine.version + 1}: {changed}")
     routines.revise(tx, routine, new, author, rescheduled=_occasions(old) != _occasions(new))
+    announce(tx, routine, old, new, author)
+
+
+def announce(
+    tx: Tx, routine: Routine, old: Definition, new: Definition, author: str | None, but: Collection[str] = ()
+) -> None:
+    """If its next version changes its rules."""
     if (before := _rules(old)) != (after := _rules(new)):
         notice = RulesChanged(routine.about(new), author, routine.version + 1, before, after)
-        outbox.post(tx, outbox.to_each([new.owner, old.owner, *old.approvers, *new.approvers], notice))
+        told = [new.owner, old.owner, *old.approvers, *new.approvers]
+        outbox.post(tx, outbox.to_each((each for each in told if each not in but), notice))
 
 
 def _occasions(definition: Definition) -> Timetable | str | None:
@@ -186,4 +223,6 @@ def _rules(definition: Definition) -> Rules:
         tuple(sorted(hosts_of(definition))),
         tuple(sorted(definition.deliver)),
         tuple(sorted(definition.editors)),
+        tuple(sorted(definition.needs)),
+        definition.full_access,
     )

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from bot.actions import finding
-from bot.actions.desk import Actor, Desk, Refusal
+from bot.actions.desk import Actor, Desk, Refusal, id_of
 from bot.actions.finding import Reference, Shown
 from bot.actions.trigger_rules import checked_secret
 from playbooks import access
-from store import routines
+from store import audit, routines
 from store.definition import Definition, Webhook
 from store.routines import Routine
 from store.secrets import Secrets
@@ -39,6 +39,7 @@ async def rotate(desk: Desk, actor: Actor, reference: Reference, given: str | No
         routine = routines.lock(tx, [shown.routine.id])[shown.routine.id]
         rotated = Secrets.opened(desk.vault, routine.secret).rotated(secret, tx.now, overlap=overlap)
         routines.set_secret(tx, routine.id, rotated.sealed(desk.vault))
+        audit.record(tx, id_of(actor), "rotated", routine)
         if routine.paused_reason == NO_SECRET.format(sender.title):
             routines.pause(tx, routine.id, "Its secret is set, so it can be resumed.")
 

@@ -1,10 +1,10 @@
 """Pausing, resuming, deleting and restoring routines. None of these makes a version."""
 
 from bot.actions import finding
-from bot.actions.desk import Actor, Desk, NotFound, Refusal
+from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
 from bot.actions.finding import Reference
 from bot.actions.secrets import missing_secret
-from store import outbox, outcomes, routines, runs
+from store import audit, outbox, outcomes, routines, runs
 from store.definition import Definition
 from store.notices import Advisory, Notice, Paused
 from store.routines import Routine
@@ -26,6 +26,7 @@ async def resume(desk: Desk, actor: Actor, reference: Reference) -> Routine:
             raise Refusal(f"“{definition.name}” cannot be resumed: {hindrance}")
         if not current.active:
             routines.resume(tx, routine.id)
+            audit.record(tx, id_of(actor), "resumed", routine)
             align(tx, routine.id)
 
     await desk.database.write_first(change)
@@ -40,6 +41,7 @@ async def pause(desk: Desk, actor: Actor, reference: Reference) -> Routine:
     def change(tx: Tx) -> None:
         if _live(tx, routine).active:
             routines.pause(tx, routine.id, f"Paused {_by(actor)}.")
+            audit.record(tx, id_of(actor), "paused", routine)
             align(tx, routine.id)
             _tell_others(tx, actor, definition, Paused(routine.about(definition), f"Paused {_by(actor)}."))
 
@@ -50,17 +52,19 @@ async def pause(desk: Desk, actor: Actor, reference: Reference) -> Routine:
 async def delete(desk: Desk, actor: Actor, reference: Reference) -> tuple[Routine, int]:
     """Also return how many unfinished runs that cancelled."""
     routine, definition = await finding.find_to_change(desk, actor, reference, admins_too=True)
+    return routine, await desk.database.write_first(remove, actor, routine, definition)
 
-    def change(tx: Tx) -> int:
-        _live(tx, routine)
-        routines.pause(tx, routine.id, f"Deleted {_by(actor)}, and then restored.")
-        routines.set_handle(tx, routine.id, None)
-        align(tx, routine.id)
-        reason = f"The routine was deleted {_by(actor)}."
-        _tell_others(tx, actor, definition, Advisory(routine.about(definition), "deleted", _by(actor)))
-        return outcomes.cancel(tx, runs.unfinished_ids(tx, routine.id), actor.id if actor else None, reason)
 
-    return routine, await desk.database.write_first(change)
+def remove(tx: Tx, actor: Actor, routine: Routine, definition: Definition) -> int:
+    _live(tx, routine)
+    routines.pause(tx, routine.id, f"Deleted {_by(actor)}, and then restored.")
+    routines.set_handle(tx, routine.id, None)
+    audit.record(tx, id_of(actor), "deleted", routine)
+    align(tx, routine.id)
+    _tell_others(tx, actor, definition, Advisory(routine.about(definition), "deleted", _by(actor)))
+    return outcomes.cancel(
+        tx, runs.unfinished_ids(tx, routine.id), id_of(actor), f"The routine was deleted {_by(actor)}."
+    )
 
 
 async def restore(desk: Desk, actor: Actor, routine_id: int) -> Routine:
@@ -72,6 +76,7 @@ async def restore(desk: Desk, actor: Actor, routine_id: int) -> Routine:
         if holder and holder.id != routine.id:
             raise Refusal(f"Another routine has the handle `{routine.first_handle}` now.")
         routines.set_handle(tx, routine.id, routine.first_handle)
+        audit.record(tx, id_of(actor), "restored", routine)
         align(tx, routine.id)
 
     await desk.database.write_first(change)

@@ -9,13 +9,13 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, StringConstraints
 
 from bot.actions import fields
-from bot.actions.desk import Actor, Desk, NotFound, Refusal
+from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
 from bot.actions.references import resolve
 from playbooks import access
 from playbooks import tickets as rules
 from playbooks.access import Channel, Person
 from playbooks.connections.hosts import hosts_named_in
-from store import advisories, drafts, followups, outcomes, projects, routines, runs, tickets
+from store import advisories, audit, drafts, followups, outcomes, projects, routines, runs, tickets
 from store.definition import Line, Lines, Words
 from store.followups import FollowUp
 from store.projects import Column, Project
@@ -113,9 +113,10 @@ async def checked(desk: Desk, actor: Actor, given: Mapping[str, Any]) -> Ticket:
     return ticket
 
 
-async def create(desk: Desk, new: Ticket) -> Card:
+async def create(desk: Desk, actor: Actor, new: Ticket) -> Card:
     def change(tx: Tx) -> int:
         ticket = tickets.create(tx, new)
+        audit.record(tx, id_of(actor), "created", ticket.routine_id)
         _tell_assignee(tx, ticket, ticket.owner, "when it was made")
         return ticket.id
 
@@ -148,7 +149,7 @@ async def edit(
         rules.align_worker(tx, ticket)
         tickets.save(tx, ticket)
 
-    await _change(desk, await find_to_change(desk, actor, reference), change)
+    await _change(desk, actor, await find_to_change(desk, actor, reference), change)
 
 
 def _hosts_in(ticket: Ticket) -> set[str]:
@@ -168,18 +169,23 @@ def column_named(card: Card, name: str) -> Column:
 async def move(desk: Desk, actor: Actor, reference: Reference, *, name: str = "", key: str | None = None) -> str:
     card = await find_to_change(desk, actor, reference)
     stage, by = key or column_named(card, name).key, actor.id if actor else None
-    return await _change(desk, card, lambda tx, ticket: rules.move(tx, ticket, stage, by, has_model=desk.has_model))
+    return await _change(
+        desk, actor, card, lambda tx, ticket: rules.move(tx, ticket, stage, by, has_model=desk.has_model)
+    )
 
 
 async def start(desk: Desk, actor: Actor, reference: Reference, stage: str = projects.BUILDING) -> Card:
     card = await _with_worker(desk, actor, reference)
-    await _change(desk, card, lambda tx, ticket: rules.start(tx, ticket, stage, actor.id if actor else None))
+    await _change(desk, actor, card, lambda tx, ticket: rules.start(tx, ticket, stage, actor.id if actor else None))
     return await find(desk, None, card.ticket.id)
 
 
 async def wake(desk: Desk, person: Person, reference: Reference, message: str) -> None:
     await _change(
-        desk, await _with_worker(desk, person, reference), lambda tx, ticket: rules.wake(tx, ticket, message, person.id)
+        desk,
+        person,
+        await _with_worker(desk, person, reference),
+        lambda tx, ticket: rules.wake(tx, ticket, message, person.id),
     )
 
 
@@ -207,7 +213,7 @@ async def assign(desk: Desk, actor: Actor, reference: Reference, to: str | None)
             _tell_assignee(tx, ticket, actor.id if actor else None, f"by @{actor.name}" if actor else "through the API")
         return ticket
 
-    return await _change(desk, card, change)
+    return await _change(desk, actor, card, change)
 
 
 async def block(
@@ -222,7 +228,7 @@ async def block(
             tickets.set_blocked(tx, ticket.id, blocker.id, False)
             tickets.save(tx, ticket)
 
-    await _change(desk, card, change)
+    await _change(desk, actor, card, change)
     return card.ticket, blocker
 
 
@@ -270,8 +276,21 @@ async def _colleague(desk: Desk, field: str, reference: str, project: str) -> Pe
     return person
 
 
-async def _change(desk: Desk, card: Card, change: Callable[[Tx, Ticket], Result]) -> Result:
+async def _change(desk: Desk, actor: Actor, card: Card, change: Callable[[Tx, Ticket], Result]) -> Result:
+    def recorded(tx: Tx) -> Result:
+        ticket = tickets.lock(tx, card.ticket.id)
+        before = _audited(tx, ticket)
+        result = change(tx, ticket)
+        if changed := [name for name, value in _audited(tx, ticket).items() if value != before[name]]:
+            audit.record(tx, id_of(actor), "edited", ticket.routine_id, ", ".join(changed))
+        return result
+
     try:
-        return await desk.database.write_first(lambda tx: change(tx, tickets.lock(tx, card.ticket.id)))
+        return await desk.database.write_first(recorded)
     except rules.Hindered as cause:
         raise Refusal(str(cause)) from None
+
+
+def _audited(tx: Tx, ticket: Ticket) -> dict[str, object]:
+    words = {name: getattr(ticket, name) for name in (*_Words.model_fields, "assignee")}
+    return {**words, "column": ticket.stage, "blockers": tickets.blocker_ids(tx, ticket.id)}

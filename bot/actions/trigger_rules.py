@@ -14,8 +14,6 @@ from store.definition import ChannelTrigger, Check, Definition, Webhook
 from triggers import looking, patterns
 from triggers.senders import SENDERS
 
-NO_MODEL = "needs a model, and none is set. The operator sets one with WATCHBILL_MODEL, such as `anthropic:NAME`."
-
 _BOT_ID = re.compile(r"(?:<@)?([UWBA][A-Z0-9]{6,20})(?:(?:\|[^>]*)?>)?")
 
 
@@ -34,7 +32,7 @@ async def checked_trigger(desk: Desk, places: Places, draft: Definition) -> dict
         return {"webhook": webhook.model_copy(update={"secret": checked_secret(webhook, webhook.secret)})}
     if channel:
         return {"channel": await _channel(desk, places, channel)}
-    return {"condition": _condition(desk, places, draft.condition)} if draft.condition else {}
+    return {"condition": _condition(places, draft.condition)} if draft.condition else {}
 
 
 def checked_secret(webhook: Webhook, secret: str) -> str:
@@ -79,14 +77,12 @@ async def _bot(desk: Desk, reference: str) -> str:
     return found.id
 
 
-def _condition(desk: Desk, places: Places, check: Check) -> Check:
+def _condition(places: Places, check: Check) -> Check:
     scheme, found, rest = check.url.partition("://")
     url = f"{scheme.lower()}://{rest}" if found and scheme.isalpha() else f"https://{check.url}"
     if " " in url:
         raise Refusal("`condition.url` has a space in it.", "condition.url")
     places.check_url("condition.url", "GET", url)
-    if check.means and not desk.has_model:
-        raise Refusal(f"`means` {NO_MODEL} `contains` and `matches` need none.", "condition.means")
     try:
         looking.validate(check)
     except looking.BadCheck as error:

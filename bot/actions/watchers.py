@@ -30,7 +30,7 @@ def as_routine(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_watcher(definition: Definition) -> dict[str, Any]:
-    dumped = definition.model_dump(mode="json", exclude_none=True)
+    dumped = definition.given()
     return {**dumped["condition"], **{key: dumped[key] for key in _OWN_FIELDS if key in dumped}}
 
 
@@ -38,6 +38,10 @@ def under(handle: str, definition: Definition) -> Definition:
     """With its ID for a name, and the playbook that words its alerts."""
     playbook = f"**{handle}**: {{{{ url }}}} {{{{ summary }}}}.\n\n{{{{ found }}}}"
     return definition.model_copy(update={"name": handle, "playbook": playbook})
+
+
+def is_id(typed: str) -> bool:
+    return bool(_ID.fullmatch(typed))
 
 
 async def id_of(desk: Desk, actor: Actor, typed: str) -> int:

@@ -9,7 +9,7 @@ from bot.delivery import retries
 from bot.delivery.digests import gathered
 from bot.delivery.retries import Undeliverable
 from bot.delivery.slack_thread import NotYet, Pace, Posting, Under
-from bot.slack import mentions, ticket_cards
+from bot.slack import draft_cards, mentions, ticket_cards
 from bot.slack.api import SlackApi, SlackError, Trouble
 from bot.slack.notices import announcement
 from bot.slack.posts import Post
@@ -21,7 +21,17 @@ from store.batcher import Unavailable
 from store.database import Database
 from store.durations import HOUR
 from store.lanes import LaneLost
-from store.notices import ApprovalAsked, ApprovalMoved, CardChanged, Result, Tested
+from store.notices import (
+    ApprovalAsked,
+    ApprovalMoved,
+    CardChanged,
+    Drafted,
+    FailuresFolded,
+    Paused,
+    Result,
+    RunFailed,
+    Tested,
+)
 from store.outbox import Message
 from store.transaction import Lease
 
@@ -69,6 +79,9 @@ class SlackDelivery:
             if is_group(first.destination) and not outbox.is_edit(first.notice):
                 await self._expand(lease, first)
                 return
+            if admins := await self._in_the_owners_place(first):
+                await database.write(outbox.expand, lease, first, admins)
+                return
             if not outbox.is_edit(first.notice):
                 await self._check_person(first.destination)
             if first.notice.about.ticket:
@@ -106,6 +119,10 @@ class SlackDelivery:
                 await self._ask(messages[0], notice, posting)
             case CardChanged():
                 await self._draw_card(messages[0], notice, posting)
+            case Drafted():
+                place, thread_ts, _ = notice.made_in
+                here = thread_ts and messages[0].destination == place
+                await posting.send(draft_cards.card(notice), Under(place, thread_ts) if here else None)
             case _:
                 post = await announcement(self._directory, notice)
                 if not (isinstance(notice, Tested) and await self._whispered(notice, post, posting)):
@@ -175,6 +192,17 @@ class SlackDelivery:
         if not people:
             raise Undeliverable("That user group is empty, or no longer exists.")
         await self._database.write(outbox.expand, lease, message, sorted(people))
+
+    async def _in_the_owners_place(self, message: Message) -> list[str]:
+        """A routine whose owner has been deactivated must not fail in silence."""
+        notice = message.notice
+        if isinstance(notice, RunFailed | FailuresFolded | Paused) and not notice.about.ticket:
+            owner = (
+                await self._directory.person(message.destination) if message.destination == notice.about.owner else None
+            )
+            if owner and owner.deactivated:
+                return [person.id for person in await self._directory.everyone() if person.admin and person.full_member]
+        return []
 
     async def _check_person(self, destination: str) -> None:
         with suppress(DirectoryDown):  # the check only words a failure better

@@ -1,7 +1,7 @@
 """Slack's Web API, with each failure sorted by what its caller should do next."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
 from functools import partial
@@ -82,7 +82,7 @@ class SlackApi:
         with _sorted_errors():
             return _data(await self._client.api_call(method, json=_given(arguments)))
 
-    async def each(self, method: str, key: str, **arguments: Any) -> AsyncIterator[Any]:
+    async def each(self, method: str, key: str, **arguments: Any) -> AsyncGenerator[Any, None]:
         cursor = None
         while cursor != "":
             try:

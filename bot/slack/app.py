@@ -30,9 +30,16 @@ _CHECK_SECONDS = 10
 
 class SlackApp:
     def __init__(
-        self, slack: SlackApi, router: Router, hearing: Hearing, channels: Channels, signing_secret: str
+        self,
+        slack: SlackApi,
+        router: Router,
+        hearing: Hearing,
+        channels: Channels,
+        user_changed: Callable[[str, bool], None],
+        signing_secret: str,
     ) -> None:
         self._slack, self._router, self._hearing, self._channels = slack, router, hearing, channels
+        self._user_changed = user_changed
         self._socket: AsyncSocketModeHandler | None = None
         self._connecting: asyncio.Task[None] | None = None
         # Bolt only receives. Given these, it would make calls of its own, or turn into an OAuth app.
@@ -75,6 +82,8 @@ class SlackApp:
         event = body["event"]
         if event["type"] == "app_home_opened" and event.get("tab") == "home":
             return await self._router.home_opened(event["user"])
+        if event["type"] == "user_change":
+            self._user_changed(event["user"]["id"], bool(event["user"].get("deleted")))
         if event["type"] not in ("message", "app_mention") or not (
             heard := await self._hearing.heard(event["channel"], event)
         ):

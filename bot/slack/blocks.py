@@ -67,6 +67,12 @@ def facts(pairs: Iterable[tuple[str, str | None]]) -> Json:
     return {"type": "section", "fields": [_mrkdwn(f"*{label}*\n{value}", 2000) for label, value in pairs if value]}
 
 
+def all_facts(pairs: Iterable[tuple[str, str | None]]) -> list[Json]:
+    """For more than the ten that a section holds."""
+    known = [pair for pair in pairs if pair[1]]
+    return [facts(known[start : start + 10]) for start in range(0, len(known), 10)]
+
+
 def context(*parts: str | None) -> Json:
     return {"type": "context", "elements": [_mrkdwn("  ·  ".join(filter(None, parts)), 1500)]}
 
@@ -77,6 +83,12 @@ def button(
     """Slack escapes what it sends back, so `value` holds only ids."""
     element = {"type": "button", "text": plain(label), "action_id": action, "value": str(value), **more}
     return element | ({"style": style} if style else {})
+
+
+def confirmation(title: str, text: str, verb: str) -> Json:
+    """For a button that removes something."""
+    words = {"title": plain(title), "text": plain(text, 300), "confirm": plain(verb), "deny": plain("Keep it")}
+    return {**words, "style": "danger"}
 
 
 def actions(buttons: Iterable[Json | None], block_id: str | None = None) -> list[Json]:

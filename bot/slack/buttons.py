@@ -5,10 +5,10 @@ from typing import Literal
 
 from bot.actions import deciding
 from bot.actions.desk import Refusal
-from bot.slack import followup_command, inbox, replies, ticket_command
+from bot.slack import audit, connections, followup_command, inbox, replies, ticket_command, transfers
 from bot.slack.api import Json
 from bot.slack.blocks import Screen
-from bot.slack.form import decision, followup, routine, secret, ticket
+from bot.slack.form import connection, decision, followup, routine, secret, ticket
 from bot.slack.visit import Visit
 
 DECIDING = frozenset(("approve", "reject", "choose", "answer", "reword"))
@@ -30,6 +30,7 @@ _BY_ID: dict[str, Callable[[Visit, int], Awaitable[Screen | None]]] = {
     "retry": replies.retry,
     "watchers": replies.watcher_list,
     "check": replies.check,
+    "connections": connections.listing,
     "secret": secret.open_secret,
     "inbox": inbox.page,
     "event": inbox.event,
@@ -94,6 +95,22 @@ async def press(visit: Visit, action: str, value: str) -> Screen | None:
             await visit.open_form((await replies.kept_draft(visit, value))["view"])
         case "confirm":
             return await replies.confirm(visit, value)
+        case "save_draft":
+            draft = await replies.kept_draft(visit, value)
+            saving = (
+                followup_command.choose(visit, value, draft["at"])
+                if "wish" in draft
+                else replies.save(visit, draft, value)
+            )
+            return await saving
+        case "connect" | "edit_connection":
+            await (connection.open_new if action == "connect" else connection.open_to_edit)(visit, value)
+        case "disconnect":
+            return await connections.remove(visit, value)
+        case "hand_over":
+            return await transfers.everything(visit, first, second)
+        case "older_changes":
+            return await audit.page(visit, int(first) if first else None, int(second))
         case "discard":
             return await replies.discard(visit, value)
         case "older":

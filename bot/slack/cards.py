@@ -7,15 +7,34 @@ from zoneinfo import ZoneInfo
 from bot.actions.finding import Shown
 from bot.slack import wording
 from bot.slack.api import Json
-from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, facts, fenced, plain, section, shown
+from bot.slack.blocks import (
+    IN_PLACE,
+    Screen,
+    actions,
+    all_facts,
+    button,
+    confirmation,
+    context,
+    fenced,
+    section,
+    shown,
+)
 from bot.slack.typed import with_names
 from bot.slack.wording import bold, mention, mentions, moment
 from playbooks.work import hosts_of
 from store.checks import Standing
+from store.definition import Definition
 from store.places import is_url
+from store.spending import dollars
 from triggers.senders import SENDERS
 
-_KINDS = {"markdown": "An agent follows it", "template": "Template"}
+_KINDS = {
+    "markdown": "An agent follows it",
+    "template": "Template",
+    "python": "Python",
+    "javascript": "JavaScript",
+    "typescript": "TypeScript",
+}
 _PAYLOAD_FIELD = re.compile(r"\bpayload((?:\.\w+){1,6})(?![\w(])")
 
 
@@ -25,11 +44,12 @@ def card(routine: Shown) -> Screen:
         section(headline(routine, 1500)),
         section(when_and_do(routine, 1400)),
         *([section(_last_check(routine.standing))] if routine.standing and routine.standing.checked_at else ()),
-        facts(_facts(routine)),
+        *all_facts(_facts(routine)),
         *_secrets(routine),
         *(section(f":warning: {shown(warning)}") for warning in routine.warnings[:10]),
         context(
             *(() if stored.watcher else (f"`{routine.handle}`", _KINDS[definition.kind], f"version {stored.version}")),
+            f"from {shown(stored.file, 200)}" if stored.file else None,
             f"owner {mention(definition.owner)}",
             f"editors {mentions(definition.editors)}" if definition.editors else None,
         ),
@@ -46,7 +66,9 @@ def listing(title: str, found: list[Shown], most: int, more_action: str) -> Scre
 
 
 def row(routine: Shown) -> Json:
-    text = f"{_named(routine)}   {_state(routine)}\n{_when(routine, 200)}  ·  {last_run(routine)}"
+    text = (
+        f"{_named(routine)}   {_state(routine)}\n{when(routine.when, routine.definition, 200)}  ·  {last_run(routine)}"
+    )
     return section(text, button("Show", "show", routine.routine.id))
 
 
@@ -61,12 +83,12 @@ def headline(routine: Shown, most: int) -> str:
 def when_and_do(routine: Shown, most: int) -> str:
     summary = with_names(routine.definition.summary).replace("**", "*")
     does = "" if routine.routine.watcher else f"\n*DO*  {shown(summary, most)}"
-    return f"*WHEN*  {_when(routine, most).removeprefix('When ')}{does}"
+    return f"*WHEN*  {when(routine.when, routine.definition, most).removeprefix('When ')}{does}"
 
 
-def _when(routine: Shown, most: int) -> str:
-    words, rule = shown(routine.when, most), routine.definition.channel
-    return words.replace(shown(mention(rule.source)), mention(rule.source), 1) if rule else words
+def when(words: str, definition: Definition | None, most: int) -> str:
+    text, rule = shown(words, most), definition.channel if definition else None
+    return text.replace(shown(mention(rule.source)), mention(rule.source), 1) if rule else text
 
 
 def _last_check(standing: Standing) -> str:
@@ -109,12 +131,24 @@ def _facts(routine: Shown) -> list[tuple[str, str | None]]:
             "\n".join(wording.coming_runs(routine.coming, ZoneInfo(definition.timezone))),
         ),
         ("May reach", wording.hosts(hosts_of(definition)) if definition.kind != "template" else None),
+        ("May read", mentions(channel.id for channel in definition.reads)),
+        ("Connections", shown(", ".join(definition.needs))),
+        ("Outside writes", ":unlock: Go out without asking" if definition.full_access else None),
+        ("Cost", _cost(routine)),
         ("Failures go to", mentions(definition.notify)),
         ("Tickets", {"each-run": "One for each run", "reused": "One, reused"}.get(definition.ticket)),
         ("Shares threads by", definition.thread_key and shown(definition.thread_key, 500)),
         ("Expects a good run every", definition.expect),
         ("Last alert" if routine.routine.watcher else "Last run", last_run(routine)),
     ]
+
+
+def _cost(routine: Shown) -> str:
+    caps, lines = routine.definition.caps, [shown(routine.estimate.words)] if routine.estimate else []
+    if routine.spent or (lines and caps.usd_per_month):
+        of_its_cap = f" of {dollars(caps.usd_per_month)}" if caps.usd_per_month else ""
+        lines.append(f"{dollars(routine.spent)}{of_its_cap} spent this month.")
+    return "\n".join([*lines, *([f"At most {dollars(caps.usd)} a run."] if lines and caps.usd else [])])
 
 
 def _secrets(routine: Shown) -> list[Json]:
@@ -164,13 +198,9 @@ def _buttons(routine: Shown) -> list[Json | None]:
     check, edit = button("Check now", "check", stored.id), button("Edit", "edit", stored.id)
     if stored.watcher:
         return [check, switch, edit, *reading, button("Stop", "delete", stored.id)]
-    sure = {
-        "title": plain("Delete this routine?"),
-        "text": plain(f"“{definition.name}” stops, and its unfinished runs are cancelled.", 300),
-        "confirm": plain("Delete"),
-        "deny": plain("Keep it"),
-        "style": "danger",
-    }
+    sure = confirmation(
+        "Delete this routine?", f"“{definition.name}” stops, and its unfinished runs are cancelled.", "Delete"
+    )
     lacks_secret = definition.webhook and routine.secrets and not routine.secrets.webhook
     return [
         button("Set secret", "secret", stored.id, "primary") if lacks_secret else None,

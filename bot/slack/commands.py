@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from bot.actions import finding
 from bot.actions.desk import NotFound, Refusal
 from bot.actions.fields import did_you_mean
-from bot.slack import inbox, replies
+from bot.slack import audit, connections, inbox, replies, transfers
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, button
 from bot.slack.form import routine as form
@@ -30,9 +30,14 @@ _NAMED: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
     "secret": open_secret,
     "delete": replies.delete,
 }
-_VERBS = ("new", "list", "history", "rollback", "help", *_NAMED)
+_VERBS = ("new", "list", "history", "rollback", "connect", "transfer", "audit", "help", *_NAMED)
 _VERSION = re.compile(r"(.+?) (?:to )?(?:version |v)?([0-9]{1,9})", re.IGNORECASE)
 _LONGEST_NAME = 300
+
+
+def parses(_visit: Visit, text: str) -> bool:
+    """Whether a message is this command, and no sentence that starts with its name."""
+    return next(iter(text.lower().split()), "list") in _VERBS
 
 
 async def command(visit: Visit, text: str) -> Screen | None:
@@ -40,6 +45,8 @@ async def command(visit: Visit, text: str) -> Screen | None:
     verb = verb.lower()
     if verb == "new" and rest:
         return await _create(visit, rest, text)
+    if verb == "connect":  # what follows may be a secret, so it is never repeated
+        return await connections.listing(visit, typed_more=bool(rest))
     name = " ".join(straightened(decoded(rest[:_LONGEST_NAME])).split())
     try:
         return await _do(visit, verb, name)
@@ -47,6 +54,7 @@ async def command(visit: Visit, text: str) -> Screen | None:
         if isinstance(refusal, NotFound):
             return mistake(str(refusal), visit.command, text, f"{visit.command} list")
         example = f"{verb} NAME" if verb in (*_NAMED, "rollback") else "list" if verb == "list" else "help"
+        example = transfers.EXAMPLE if verb == "transfer" else example
         return mistake(str(refusal), visit.command, text, f"{visit.command} {example}", _form_button(visit, verb))
 
 
@@ -63,6 +71,10 @@ async def _do(visit: Visit, verb: str, name: str) -> Screen | None:
         return None
     if verb == "history":
         return await replies.run_history(visit, name or None)
+    if verb == "audit":
+        return await audit.page(visit, name or None)
+    if verb == "transfer":
+        return await transfers.command(visit, name)
     if verb == "list":
         if name:
             raise Refusal("`list` takes nothing after it. For one routine, use `show NAME`.")
@@ -103,4 +115,8 @@ async def _create(visit: Visit, rest: str, typed: str) -> Screen:
 
 
 def _form_button(visit: Visit, verb: str) -> Json | None:
-    return button("New routine", "new") if visit.person.full_member and verb not in _NAMED else None
+    return (
+        button("New routine", "new")
+        if visit.person.full_member and verb not in (*_NAMED, "transfer", "audit")
+        else None
+    )

@@ -36,6 +36,12 @@ class SlackDirectory:
             channel = await self._recall(0, self._ask_channel, found)
         return channel
 
+    async def everyone(self) -> list[Person]:
+        return await self._recall(0, self._list_everyone)
+
+    def forget(self, user_id: str) -> None:
+        self._answers.pop((self._ask_person.__name__, user_id), None)
+
     async def group(self, reference: str) -> Group | None:
         groups = await self.groups()
         return next((group for group in groups if reference.lower() in (group.id.lower(), f"@{group.name}")), None)
@@ -95,9 +101,14 @@ class SlackDirectory:
             raise
 
     async def _ask_person(self, user_id: str) -> Person | None:
-        if not (answer := await self._about("users.info", user=user_id)):
-            return None
-        user, own = answer["user"], await self._slack.identity()
+        answer = await self._about("users.info", user=user_id)
+        return await self._person(answer["user"]) if answer else None
+
+    async def _list_everyone(self) -> list[Person]:
+        return [await self._person(user) async for user in self._slack.each("users.list", "members")]
+
+    async def _person(self, user: Json) -> Person:
+        own = await self._slack.identity()
         organisation = (user.get("enterprise_user") or {}).get("enterprise_id")
         colleague = user.get("team_id") == own["team_id"] or (organisation and organisation == own.get("enterprise_id"))
         return Person(

@@ -23,6 +23,19 @@ from triggers.timetable import Ambiguous, Unreadable, moment_at, read_moment
 _A_PAGE = 20
 
 
+def parses(visit: Visit, text: str) -> bool:
+    """Whether a message is this command, and no sentence that starts with its name."""
+    typed, zone = decoded(text).strip(), visit.person.zone or "UTC"
+    verb, *rest = typed.lower().split() or [""]
+    if verb in ("", "list", "help", "new", "cancel") and (not rest or followups.FOLLOWUP_ID.fullmatch(" ".join(rest))):
+        return True
+    try:
+        read_moment(read_followup(typed, zone, _now(visit))[0], zone, _now(visit))
+    except Unreadable as error:
+        return isinstance(error, Ambiguous)
+    return True
+
+
 async def command(visit: Visit, text: str) -> Screen | None:
     typed, name = decoded(text).strip().lstrip("\u200b\ufeff"), visit.slash("followup")
     verb, *rest = typed.lower().split() or [""]

@@ -14,7 +14,7 @@ from store.prose import well_formed
 from triggers.channels import Deaf, Heard
 
 # An edit, an unfurl, a deletion and a join all have another subtype.
-_NEW_CONTENT = (None, "bot_message", "thread_broadcast", "file_share", "me_message")
+NEW_CONTENT = (None, "bot_message", "thread_broadcast", "file_share", "me_message")
 # A history lists no replies, so they are looked for under the messages of this long before.
 _THREADS_STAY_OPEN = DAY
 _LONGEST_TEXT = 100_000
@@ -28,7 +28,7 @@ class Hearing:
         """None for whatever must never fire a routine."""
         own, user, bot_id = await self._slack.identity(), message.get("user"), message.get("bot_id")
         if (
-            message.get("subtype") not in _NEW_CONTENT
+            message.get("subtype") not in NEW_CONTENT
             or user == own["user_id"]
             or (bot_id and bot_id == own.get("bot_id"))
         ):

@@ -10,6 +10,7 @@ from bot.slack.typed import with_names
 from bot.slack.wording import bold, counted, mention, moment
 from store.outbox import Delivery
 from store.runs import Run
+from store.spending import dollars
 
 _CAUSES = {
     "schedule": "on schedule",
@@ -17,6 +18,7 @@ _CAUSES = {
     "channel": "from a message",
     "condition": "from a check",
     "followup": "at its time",
+    "chat": "in a chat",
 }
 _MOST_STEPS = 15
 _RESULT_PIECES, _PIECE_CHARACTERS = 4, 2000
@@ -53,6 +55,7 @@ def details(entry: Entry) -> Screen:
                 ("Due", moment(run.due_at) if run.due_at else None),
                 ("Finished", moment(run.finished_at) if run.finished_at else None),
                 ("Model", f"{shown(run.model)}, {counted(run.tokens, 'token')}" if run.model else None),
+                ("Cost", None if run.usd is None else dollars(run.usd)),
             ]
         ),
         *_part("Warnings", [shown(warning, 300) for warning in run.warnings or ()]),

@@ -16,7 +16,7 @@ _SCOPES = (
 _COMMANDS = {
     "routine": (
         "Create and manage routines",
-        "new | list | history | show, edit, run, test, pause, resume, inbox NAME",
+        "new | list | history | connect | show, edit, run, test, pause, resume, inbox NAME",
     ),
     "watch": ("Be told when a page says something", 'URL [contains "…"] [every 5m] [to #channel] | list'),
     "followup": ("Come back to something later", "tomorrow 9am: check the deploy | list | cancel ID"),
@@ -26,7 +26,7 @@ _SHORTCUTS = {
     "follow_up": ("Follow up", "Be reminded in this thread"),
     "make_ticket": ("Make a ticket", "From this message"),
 }
-_EVENTS = ["app_home_opened", "app_mention", "message.channels", "message.groups", "message.im"]
+_EVENTS = ["app_home_opened", "app_mention", "message.channels", "message.groups", "message.im", "user_change"]
 
 
 def app_manifest(prefix: str, public_url: str | None) -> dict[str, Any]:

@@ -1,8 +1,15 @@
 """The reply to a command that could not be carried out: the cause, what was typed, and a form of it that works."""
 
+import logging
+
+from bot.actions.desk import Refusal
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, actions, context, fenced, section, shown
 from bot.slack.typed import decoded, with_names
+from playbooks.access import DirectoryDown
+from store.batcher import Unavailable
+
+log = logging.getLogger(__name__)
 
 
 def mistake(cause: str, command: str, typed: str, example: str | None = None, offer: Json | None = None) -> Screen:
@@ -10,3 +17,13 @@ def mistake(cause: str, command: str, typed: str, example: str | None = None, of
     as_typed = f"{command} {with_names(decoded(typed[:5000]))}"
     works = [context(f"This works: `{example}`")] if example else []
     return Screen(text, [section(text), section(f"You typed:\n{fenced(as_typed, 2900)}"), *works, *actions([offer])])
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, Refusal | DirectoryDown):
+        return str(error)
+    if isinstance(error, Unavailable):
+        log.error("the database is unavailable: %s", error)
+        return "Watchbill's database is unavailable, so that may not have been done. Check, and try again shortly."
+    log.error("a request from Slack failed", exc_info=error)
+    return "Watchbill hit an error of its own, so that may not have been done. The operator's log has it."

@@ -1,11 +1,11 @@
 """How each notice in the outbox looks in Slack. Results and approval requests have modules of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bot.slack import mentions as authored
 from bot.slack import wording
 from bot.slack.api import Json
-from bot.slack.blocks import actions, button, clipped, section, shown
+from bot.slack.blocks import actions, button, clipped, plain, section, shown
 from bot.slack.posts import Post, warned, with_notes
 from bot.slack.wording import bold, counted, listed, mention, mentions, moment
 from playbooks.access import Directory
@@ -21,6 +21,7 @@ Announcement = (
     | notices.ApprovalExpired
     | notices.Undeliverable
     | notices.Tested
+    | notices.Departed
 )
 
 
@@ -30,6 +31,8 @@ async def announcement(directory: Directory, notice: Announcement) -> Post:
     match notice:
         case notices.Advisory():
             return _advisory(notice)
+        case notices.Departed():
+            return _departed(notice)
         case notices.Tested():
             return await _tested(directory, notice)
         case notices.RunFailed():
@@ -73,15 +76,39 @@ def _advisory(notice: notices.Advisory) -> Post:
     text, offer = {
         "overdue": (f":clock3: No run of {name} has finished well for {detail}, which is what it expects.", "history"),
         "capped": (f":octagonal_sign: {name} is capped. {detail} The messages are kept in its inbox.", "inbox"),
+        "over_budget": (
+            f":octagonal_sign: {name} is capped until next month, or until that is raised. {detail}",
+            "show",
+        ),
         "deaf": (f":warning: {name} is not hearing its channel. {detail}", "show"),
         "late_baseline": (f"{name} had its first good check, which is its baseline and no alert. {detail}", "show"),
         "failing": (f":warning: {name} has failed three checks in a row, so it would miss a change. {detail}", "show"),
         "recovered": (f":white_check_mark: {name} has recovered, and its checks work again. {detail}", "show"),
+        "transferred": (f":handshake: {detail} URLs and secrets are as they were.", "show"),
         "assigned": (f":raising_hand: {name} was assigned to you {detail}.", "ticket"),
         "deleted": (f":wastebasket: {name} was deleted {detail}.", "restore"),
     }[notice.topic]
     label = {"restore": "Undo", "ticket": "Show"}.get(offer) or offer.capitalize()
     return _brief(about, text, button(label, offer, about.ticket if offer == "ticket" else about.id))
+
+
+def _departed(notice: notices.Departed) -> Post:
+    counts = {"routine": notice.routines, "watcher": notice.watchers}
+    owned = listed(counted(count, noun) for noun, count in counts.items() if count)
+    roles = [
+        owned and f"own {owned} ({', '.join(f'`{handle}`' for handle in notice.handles)})",
+        f"approve for {counted(notice.approves, 'other routine')}" if notice.approves else "",
+        f"have {counted(notice.requests, 'open request')} to decide" if notice.requests else "",
+    ]
+    text = f":wave: {bold(notice.about.name)} has been deactivated. They {listed(filter(None, roles))}."
+    choosing = {
+        "type": "users_select",
+        "action_id": f"hand_over:{notice.about.owner}",
+        "placeholder": plain("Transfer all to"),
+    }
+    meanwhile = "What needs nothing personal of theirs keeps running, and admins are told if it fails."
+    label = f"Or type: `transfer all from {notice.about.owner} to @someone`, or `transfer NAME to @someone`"
+    return Post(clipped(text, 500), label, [section(f"{text}\n{meanwhile}")], foot=actions([choosing]))
 
 
 async def _tested(directory: Directory, test: notices.Tested) -> Post:
@@ -101,22 +128,18 @@ async def _tested(directory: Directory, test: notices.Tested) -> Post:
 
 
 def _changes(before: Rules, after: Rules) -> Iterator[str]:
-    for field, say in (("approval", _approval), ("hosts", _hosts), ("deliver", _deliver), ("editors", _editors)):
+    sayings: dict[str, Callable[[Rules], str]] = {
+        "approval": _approval,
+        "full_access": lambda rules: "on" if rules.full_access else "off",
+        "hosts": lambda rules: wording.hosts(rules.hosts),
+        "connections": lambda rules: shown(listed(rules.connections)) or "none",
+        "deliver": lambda rules: mentions(rules.deliver),
+        "editors": lambda rules: mentions(rules.editors) or "nobody",
+    }
+    for field, say in sayings.items():
         if getattr(before, field) != getattr(after, field):
             yield f"`{field}` was {clipped(say(before), 450)}, and is now {clipped(say(after), 450)}"
 
 
 def _approval(rules: Rules) -> str:
     return wording.approval_rule(rules.approval, rules.approval.approvers) if rules.approval else "none"
-
-
-def _hosts(rules: Rules) -> str:
-    return wording.hosts(rules.hosts)
-
-
-def _deliver(rules: Rules) -> str:
-    return mentions(rules.deliver)
-
-
-def _editors(rules: Rules) -> str:
-    return mentions(rules.editors) or "nobody"

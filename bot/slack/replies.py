@@ -10,6 +10,7 @@ from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, note, s
 from bot.slack.visit import Visit
 from bot.slack.wording import bold, counted, mention, mentions, moment, routine_help
 from store import drafts
+from store.definition import Conversation
 from store.routines import Routine
 
 _ROUTINES_A_PAGE = 20
@@ -121,35 +122,41 @@ async def rollback(visit: Visit, reference: Reference, version: int | None) -> S
     return Screen(saved.text, [*saved.blocks, context(how, *versions)])
 
 
-async def save(visit: Visit, draft: dict[str, Any], *, confirmed: bool = False) -> Screen:
-    """`draft` has the `fields`, and for an edit the routine that it is `editing`."""
+async def save(visit: Visit, draft: dict[str, Any], draft_id: str | None = None, *, confirmed: bool = False) -> Screen:
+    """`draft` has the `fields`, the routine that it is `editing` if any, and for a `watcher` its `conversation`."""
     try:
         arguments = (visit.desk, visit.person, draft["fields"], draft.get("editing"))
-        saved = await saving.save(*arguments, confirmed=confirmed, watcher=draft.get("watcher", False))
+        conversation = Conversation(*draft["conversation"]) if "conversation" in draft else None
+        plan = await saving.prepare(
+            *arguments,
+            seen_version=draft.get("version"),
+            confirmed=confirmed,
+            watcher=draft.get("watcher", False),
+            conversation=conversation,
+        )
     except NeedsConfirmation as concern:
-        draft_id = await visit.desk.database.write_first(drafts.keep, visit.person.id, draft)
+        draft_id = draft_id or await visit.desk.database.write_first(drafts.keep, visit.person.id, draft)
         text = f":lock: {shown(str(concern))} Nothing is saved until you confirm."
         choices = [button("Confirm", "confirm", draft_id, "primary"), button("Discard", "discard", draft_id)]
         return Screen(text, [section(text), *actions(choices, IN_PLACE)])
+    saved = await saving.outcome(visit.desk, plan, await saving.commit(visit.desk, plan, draft_id))
     return cards.card(saved).under(draft["done"]) if "done" in draft else cards.card(saved)
 
 
 async def confirm(visit: Visit, draft_id: str) -> Screen:
-    saved = await save(visit, await kept_draft(visit, draft_id), confirmed=True)
-    await visit.desk.database.write_first(drafts.drop, draft_id)
-    return saved
+    return await save(visit, await kept_draft(visit, draft_id), draft_id, confirmed=True)
 
 
 async def discard(visit: Visit, draft_id: str) -> Screen:
     draft = await kept_draft(visit, draft_id)
     await visit.desk.database.write_first(drafts.drop, draft_id)
-    return note(f"{bold(draft['fields']['name'])} was not saved.")
+    return note(f"{bold(draft['fields']['name']) if 'fields' in draft else 'The follow-up'} was not saved.")
 
 
 async def kept_draft(visit: Visit, draft_id: str) -> dict[str, Any]:
     draft = await visit.desk.database.read(drafts.get, visit.person.id, draft_id)
     if draft is None:
-        raise Refusal("That draft has been used already, or is more than a week old.")
+        raise Refusal("That draft is someone else's, has been used already, or is more than a week old.")
     return draft
 
 

@@ -10,17 +10,16 @@ from typing import Any, TypeVar
 from bot.actions import saving
 from bot.actions.desk import Desk, Refusal
 from bot.actions.saving import Plan
-from bot.slack import buttons, cards, home, spoken
+from bot.slack import buttons, cards, draft_cards, home, spoken
 from bot.slack.api import Json, SlackApi, SlackError
 from bot.slack.blocks import IN_PLACE, Screen, note, shown
 from bot.slack.directory import SlackDirectory
-from bot.slack.form import decision, followup, routine, secret, ticket
+from bot.slack.form import backtest, connection, decision, followup, routine, secret, ticket
 from bot.slack.form.inputs import errors
-from bot.slack.mistakes import mistake
+from bot.slack.mistakes import cause_of, mistake
 from bot.slack.visit import FormOffered, Visit, in_time
 from playbooks.access import DirectoryDown, Person
-from store import answered
-from store.batcher import Unavailable
+from store import answered, drafts
 from triggers.channels import Heard
 
 log = logging.getLogger(__name__)
@@ -29,6 +28,7 @@ Result = TypeVar("Result")
 
 _DECISIONS = {decision.ANSWER: decision.submit_answer, decision.REWORDING: decision.submit_rewording}
 _FORMS: dict[str, Callable[[Visit, Json], Awaitable[Screen | None]]] = {
+    connection.CONNECTION: connection.submit,
     secret.SECRET: secret.submit_secret,
     followup.FOLLOWUP: followup.submit,
     ticket.TICKET: ticket.submit,
@@ -68,9 +68,8 @@ class Router:
     async def action(self, body: Json) -> Json:
         """Slack never sends a click again, so it is acknowledged only once it is stored, unless time runs out."""
         view = body.get("view")
-        answer = (
-            self._answer_click if view is None else self._answer_at_home if view["type"] == "home" else self._redraw
-        )
+        in_a_form = self._backtest if body["actions"][0]["action_id"] == routine.BACKTEST_BUTTON else self._redraw
+        answer = self._answer_click if view is None else self._answer_at_home if view["type"] == "home" else in_a_form
         return await self._within_the_deadline(answer(body))
 
     async def submission(self, body: Json) -> Json:
@@ -78,7 +77,7 @@ class Router:
         try:
             return await asyncio.shield(self._start(self._submit(body)))
         except Exception as error:
-            return errors(body["view"], _cause(error), error.field if isinstance(error, Refusal) else None)
+            return errors(body["view"], cause_of(error), error.field if isinstance(error, Refusal) else None)
 
     async def shortcut(self, body: Json, message: Heard) -> Json:
         async def answer() -> None:
@@ -117,7 +116,7 @@ class Router:
             command = next(each for name, each in spoken.COMMANDS.items() if body["command"].endswith(name))
             return await command(visit, text)
         except Exception as error:
-            return mistake(_cause(error), body["command"], text)
+            return mistake(cause_of(error), body["command"], text)
 
     async def _answer_message(self, key: str, event: Json, before: str, text: str) -> None:
         try:
@@ -125,11 +124,11 @@ class Router:
                 return
             visit = replace(await self._visit(event["user"], event["channel"], None), thread_ts=event.get("thread_ts"))
             try:
-                screen = await spoken.answer(visit, before, text)
+                screen = await spoken.answer(visit, event["ts"], before, text)
             except FormOffered as offer:
                 screen = offer.screen
             except Exception as error:
-                screen = mistake(_cause(error), "@watchbill", text)
+                screen = mistake(cause_of(error), "@watchbill", text)
             await self._desk.database.write_first(answered.mark, key)
             if screen:
                 await _logged(visit.whisper(screen))
@@ -145,9 +144,21 @@ class Router:
         try:
             visit = await self._visit(body["user"]["id"], channel, body["trigger_id"], action in buttons.DECIDING)
             screen = await buttons.press(visit, action, buttons.value_of(pressed))
+            if pressed.get("block_id") == draft_cards.BUTTONS and screen:
+                await self._settle_draft(visit, body, "Discarded" if action == "discard" else "Saved")
         except Exception as error:
             screen, in_place = _warning(error), False
         await self._respond(body, screen, in_place)
+
+    async def _settle_draft(self, visit: Visit, body: Json, how: str) -> None:
+        """Everyone in the thread sees what became of it. Until it is confirmed, it is still a draft."""
+        if not await self._desk.database.read(drafts.get, visit.person.id, body["actions"][0]["value"]):
+            card = draft_cards.settled(body["message"], how, visit.person.id)
+            await _logged(self._slack.send("chat.update", channel=visit.channel, ts=body["message"]["ts"], **card))
+
+    async def _backtest(self, body: Json) -> None:
+        visit = await self._visit(body["user"]["id"], _channel_of(body["view"]), body["trigger_id"])
+        await _logged(backtest.show(visit, body["view"]))
 
     async def _answer_at_home(self, body: Json) -> None:
         pressed, who, place = body["actions"][0], body["user"]["id"], body["view"].get("private_metadata") or ""
@@ -169,8 +180,10 @@ class Router:
         """One at a time for each form, and only the latest, so that the read-back ends on what was typed last."""
         view_id = body["view"]["id"]
         earlier = self._to_redraw.get(view_id)
-        more = body["actions"][0]["action_id"] == "more" or bool(earlier and earlier["more"])
-        self._to_redraw[view_id] = {**body, "more": more}
+        pressed = body["actions"][0]
+        more = pressed["action_id"] == "more" or bool(earlier and earlier["more"])
+        starter = pressed["selected_option"]["value"] if pressed["action_id"] == "starter" else None
+        self._to_redraw[view_id] = {**body, "more": more, "starter": starter or (earlier and earlier["starter"])}
         if earlier:
             return
         drawn, tries = None, _REDRAW_TRIES
@@ -178,7 +191,7 @@ class Router:
             while (latest := self._to_redraw[view_id]) is not drawn:
                 try:
                     visit = await self._visit(latest["user"]["id"], _channel_of(latest["view"]), latest["trigger_id"])
-                    await routine.redraw(visit, latest["view"], more=latest["more"])
+                    await routine.redraw(visit, latest["view"], more=latest["more"], starter=latest["starter"])
                     drawn = latest
                 except SlackError as error:
                     if not error.may_pass or not (tries := tries - 1):
@@ -186,7 +199,7 @@ class Router:
                     await asyncio.sleep(error.retry_after or 1)
         except Exception as error:
             # It has been closed, or saving it will say the same to the person.
-            log.info("a form was not redrawn: %s", error.code if isinstance(error, SlackError) else _cause(error))
+            log.info("a form was not redrawn: %s", error.code if isinstance(error, SlackError) else cause_of(error))
         finally:
             del self._to_redraw[view_id]
 
@@ -198,6 +211,9 @@ class Router:
                 who, who if decide else _channel_of(view), body["trigger_id"], bool(decide), deadline
             )
         after: Coroutine[Any, Any, None]
+        if view["callback_id"] == backtest.BACKTEST:
+            self._start(_logged(_save_backtested(visit, view)))
+            return {"response_action": "clear"}
         if view["callback_id"] != routine.ROUTINE:
             after = _then(visit, await (decide or _FORMS[view["callback_id"]])(visit, view))
         elif isinstance(outcome := await routine.submit(visit, view), dict):
@@ -234,6 +250,10 @@ async def _show_saved(visit: Visit, plan: Plan, routine_id: int) -> None:
     await _then(visit, cards.card(await saving.outcome(visit.desk, plan, routine_id)))
 
 
+async def _save_backtested(visit: Visit, view: Json) -> None:
+    await _then(visit, await backtest.save(visit, view))
+
+
 async def _then(visit: Visit, screen: Screen | None) -> None:
     """After a form. One that was opened from the home tab answers there."""
     if visit.channel == visit.person.id:
@@ -243,23 +263,13 @@ async def _then(visit: Visit, screen: Screen | None) -> None:
 
 
 def _warning(error: Exception) -> Screen:
-    return note(f":warning: {shown(_cause(error))}")
+    return note(f":warning: {shown(cause_of(error))}")
 
 
-async def _logged(sending: Coroutine[Any, Any, None]) -> None:
+async def _logged(sending: Coroutine[Any, Any, object]) -> None:
     try:
         await sending
     except SlackError as error:
         log.error("Slack did not take a reply: %s", error.code)
     except DirectoryDown as outage:
         log.error("a reply was not made: %s", outage)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, Refusal | DirectoryDown):
-        return str(error)
-    if isinstance(error, Unavailable):
-        log.error("the database is unavailable: %s", error)
-        return "Watchbill's database is unavailable, so that may not have been done. Check, and try again shortly."
-    log.error("a request from Slack failed", exc_info=error)
-    return "Watchbill hit an error of its own, so that may not have been done. The operator's log has it."

@@ -1,9 +1,9 @@
-"""Commands by another way than a slash: after a mention, in a direct message, and from a message's menu."""
+"""What reaches the bot by another way than a slash: after a mention, in a direct message, or from a message's menu."""
 
 import re
 from collections.abc import Awaitable, Callable
 
-from bot.actions import tickets
+from bot.actions import chat, tickets
 from bot.actions.fields import did_you_mean
 from bot.actions.followups import Wish
 from bot.slack import commands, followup_command, ticket_command, watch_command
@@ -23,6 +23,13 @@ COMMANDS: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
     "ticket": ticket_command.command,
 }
 
+_PARSES: dict[str, Callable[[Visit, str], bool]] = {
+    "routine": commands.parses,
+    "watch": watch_command.parses,
+    "followup": followup_command.parses,
+    "ticket": ticket_command.parses,
+}
+
 _OPENING = re.compile(r"[\s:,]*/?(follow[ -]?ups?|remind(?=\s+me\b)|[\w-]+)[:,]?(?:\s+|$)", re.IGNORECASE)
 _ARGUMENTS = re.compile(
     r"$|<https?:|(?:new|list|board|settings|history|help)\b|\w+ \S+$|\w+ [tw]-?[0-9]", re.IGNORECASE
@@ -36,21 +43,26 @@ _ALIASES = {
 }
 
 
-async def answer(visit: Visit, before: str, text: str) -> Screen | None:
+async def answer(visit: Visit, ts: str, before: str, text: str) -> Screen | None:
     """`text` is what follows the mention, as Slack sent it."""
     opening = _OPENING.match(text)
     word = re.sub("[ -]", "", opening[1].lower().removeprefix(visit.prefix)) if opening else ""
-    command, rest = COMMANDS.get(_ALIASES.get(word, word)), text[opening.end() :] if opening else ""
+    name, rest = _ALIASES.get(word, word), text[opening.end() :] if opening else ""
+    command, message = COMMANDS.get(name), decoded(f"{before} {text.lstrip(' :,')}").strip()
     under = await visit.desk.database.read(stored_tickets.with_card, visit.channel, visit.thread_ts or "")
+    is_chat = visit.desk.has_model and not under and message.lower() not in ("", "help")
+    if is_chat and not (command and _PARSES[name](visit, rest)):
+        await chat.say(visit.desk, visit.person, await visit.home(), ts, visit.thread_ts, message)
+        return None
     # Under a card, "watch out for the cache" is for the worker.
     if command and (not under or command is followup_command.command or _ARGUMENTS.match(rest)):
         return await command(visit, rest)
-    if under and (message := decoded(f"{before} {text.lstrip(' :,')}").strip()):
+    if under and message:
         await tickets.wake(visit.desk, visit.person, under, message)
         return note(f"The worker of *T-{under}* has your message, and answers here.")
     takes = f"I take {', '.join(f'`{name}`' for name in COMMANDS)}. Each alone shows its help."
     if word in ("", "help", "hi", "hello"):
-        return note(takes)
+        return note(takes + " Or tell me in your own words what you want." * visit.desk.has_model)
     return mistake(
         f"That is not a command.{did_you_mean(word, COMMANDS)} {takes}",
         "@watchbill",

@@ -75,6 +75,12 @@ _BY_ID: dict[str, Callable[[Visit, Reference], Awaitable[Screen | None]]] = {
 _VERBS = ("new", "board", "settings", "help", *_BY_ID, *_EXAMPLES)
 
 
+def parses(_visit: Visit, text: str) -> bool:
+    """Whether a message is this command, and no sentence that starts with its name."""
+    verb, *rest = text.lower().split() or [""]
+    return verb in ("", "list", *_VERBS) or bool(not rest and tickets.TICKET_ID.fullmatch(verb))
+
+
 async def command(visit: Visit, text: str) -> Screen | None:
     verb, rest = [*decoded(text).lstrip("\u200b\ufeff").split(maxsplit=1), "", ""][:2]
     verb, name = {"list": "board"}.get(verb.lower(), verb.lower()), visit.slash("ticket")
@@ -98,7 +104,9 @@ async def _new(visit: Visit, typed: str) -> Screen | None:
     if len(title := with_names(title)) > _LONGEST_TITLE:
         title, description = title[: _LONGEST_TITLE - 1] + "…", typed
     given = {"title": title, "description": description.strip(), "project": await visit.board()}
-    ticket = (await tickets.create(visit.desk, await tickets.checked(visit.desk, visit.person, given))).ticket
+    ticket = (
+        await tickets.create(visit.desk, visit.person, await tickets.checked(visit.desk, visit.person, given))
+    ).ticket
     # In the channel itself, its card is the answer.
     return note(f"Made *{ticket.handle}*. Its card is in {mention(ticket.project)}.") if visit.thread_ts else None
 

@@ -15,6 +15,7 @@ from bot.slack.visit import Visit
 from bot.slack.wording import watch_example, watch_help
 from playbooks.access import DirectoryDown
 from store import drafts
+from store.definition import Conversation
 
 _BY_ID: dict[str, Callable[[Visit, int], Awaitable[Screen | None]]] = {
     "show": replies.show,
@@ -26,6 +27,18 @@ _BY_ID: dict[str, Callable[[Visit, int], Awaitable[Screen | None]]] = {
     "history": replies.run_history,
 }
 _VERBS = ("new", "list", "help", *_BY_ID)
+
+
+def parses(visit: Visit, text: str) -> bool:
+    """Whether a message is this command, and no sentence that starts with its name."""
+    words = text.lower().split()
+    if not words or words[0] in _VERBS:
+        return (
+            len(words) < 2
+            or (words[0] == "new" and parses(visit, text.split(maxsplit=1)[1]))
+            or watchers.is_id(" ".join(words[1:]))
+        )
+    return not words[0].isalpha() and not read_watcher(text, visit.person.id, visit.here).mistake
 
 
 async def command(visit: Visit, text: str) -> Screen | None:
@@ -68,7 +81,9 @@ async def _create(visit: Visit, rest: str, typed: str) -> Screen:
         finding.require_member(visit.person)
         if line.mistake:
             raise line.mistake
-        return await replies.save(visit, {"fields": {**fields, "project": await visit.home()}, "watcher": True})
+        home = await visit.home()
+        made_in = {"conversation": Conversation(home, visit.thread_ts, chat=False)} if visit.thread_ts else {}
+        return await replies.save(visit, {"fields": {**fields, "project": home}, "watcher": True, **made_in})
     except (Refusal, DirectoryDown) as refusal:
         mend = None
         if visit.person.full_member:

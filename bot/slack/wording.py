@@ -106,9 +106,11 @@ def routine_help(command: str) -> str:
         f"`{command} new` opens the form. In one line, it is:\n"
         f"`{command} new NAME WHEN [to #channel] [approved by @person]: PLAYBOOK`\n"
         "WHEN is a schedule, `on webhook`, `on github`, `on message in #channel`, `when URL changes` or `on demand`. "
-        "A playbook that starts with `say` is a template; an agent follows any other.\n"
+        "A playbook that starts with `say` is a template, a fenced block with a language is a script, and an agent "
+        "follows any other.\n"
         f"`{command} list`   `{command} history [NAME]`   `{command} rollback NAME [VERSION]`\n"
-        f"`{command} show|edit|run|test|pause|resume|inbox|secret|delete NAME`"
+        f"`{command} show|edit|run|test|pause|resume|inbox|secret|delete NAME`\n"
+        f"`{command} connect`   `{command} transfer NAME to @person`   `{command} audit [NAME]`"
     )
 
 

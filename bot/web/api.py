@@ -8,14 +8,25 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import AwareDatetime, BaseModel, Field
 
-from bot.actions import fields, finding, inbox, ledger, running, saving, switching, watchers
+from bot.actions import backtests, fields, finding, inbox, ledger, running, saving, switching, watchers
 from bot.actions.desk import Desk, Refusal
 from bot.actions.finding import Reference, Shown
 from bot.actions.preview import preview, preview_moment
 from bot.web.answers import error, rfc3339
 from bot.web.apply_api import ApplyApi
+from bot.web.connection_api import ConnectionApi
+from bot.web.oversight_api import OversightApi
 from bot.web.reading import body_of, number_in, paging_of
-from bot.web.shapes import READ_ONLY, event_json, routine_json, run_json, secrets_json, watcher_json, without_echoes
+from bot.web.shapes import (
+    READ_ONLY,
+    backtest_json,
+    event_json,
+    routine_json,
+    run_json,
+    secrets_json,
+    watcher_json,
+    without_echoes,
+)
 from bot.web.ticket_api import TicketApi
 from playbooks.limits import MB
 from store.places import is_url
@@ -30,6 +41,10 @@ class _Preview(BaseModel):
     now: (
         Annotated[AwareDatetime, Field(gt=datetime(1970, 1, 2, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))] | None
     ) = None
+
+
+class _Backtest(BaseModel):
+    limit: int = Field(backtests.USUAL_EVENTS, ge=1, le=backtests.MOST_EVENTS)
 
 
 class _Replay(BaseModel):
@@ -50,6 +65,7 @@ class Api:
             ("POST", "/routines/{handle}/resume", self._resume, 200),
             ("POST", "/routines/{handle}/pause", self._pause, 200),
             ("POST", "/routines/{handle}/run", self._run, 200),
+            ("POST", "/routines/{handle}/backtest", self._backtest, 200),
             ("GET", "/routines/{handle}/runs", self._list_runs, 200),
             ("GET", "/runs", self._list_runs, 200),
             ("GET", "/runs/{id}", self._show_run, 200),
@@ -69,6 +85,8 @@ class Api:
             ("POST", "/routines/{handle}/check", self._check, 200),
             ("POST", "/preview", self._preview, 200),
             *TicketApi(self._desk).table(),
+            *ConnectionApi(self._desk).table(),
+            *OversightApi(self._desk).table(),
             *ApplyApi(self._desk).table(),
         )
         return [web.route(method, "/api/v1" + path, self._guarded(do, status)) for method, path, do, status in table]
@@ -121,6 +139,13 @@ class Api:
         if shown.definition.expose and not current.definition.expose:
             made["data_token"] = secrets_json(shown)["data_token"]
         return {**routine_json(shown), "warnings": shown.warnings, **made}
+
+    async def _backtest(self, request: web.Request) -> dict[str, Any]:
+        current = await finding.show(self._desk, None, request.match_info["handle"])
+        given = without_echoes(await _definition(request, current), current.definition)
+        most = fields.read(_Backtest, dict(request.query)).limit
+        started = await backtests.start(self._desk, None, current.routine.id, given, most)
+        return backtest_json(await backtests.finished(self._desk, started))
 
     async def _replace_watcher(self, request: web.Request) -> dict[str, Any]:
         current = await finding.show(self._desk, None, await self._named(request))

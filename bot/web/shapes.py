@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bot.actions.backtests import Backtest
+from bot.actions.estimates import Estimate
 from bot.actions.finding import Shown
 from bot.actions.ledger import Entry
 from bot.actions.watchers import as_watcher
@@ -21,6 +23,9 @@ READ_ONLY = frozenset(
         "webhook_url",
         "warnings",
         "last_check",
+        "estimate",
+        "usd_this_month",
+        "file",
     )
 )
 
@@ -29,7 +34,7 @@ def routine_json(shown: Shown) -> dict[str, Any]:
     routine, definition = shown.routine, shown.definition
     return {
         "handle": shown.handle,
-        **definition.model_dump(mode="json", exclude_none=True),
+        **definition.given(),
         "description": definition.summary,
         "overlap": definition.overlap_rule,
         "state": "active" if routine.active else "paused",
@@ -40,8 +45,32 @@ def routine_json(shown: Shown) -> dict[str, Any]:
         "next_runs": [rfc3339(at) for at in shown.coming],
         "reaches": hosts_of(definition),
         "webhook_url": shown.webhook_url,
+        "file": routine.file,
+        "usd_this_month": shown.spent,
+        **({"estimate": estimate_json(shown.estimate)} if shown.estimate else {}),
         **({"last_check": _check_json(shown)} if shown.standing else {}),
     }
+
+
+def estimate_json(estimate: Estimate | None) -> dict[str, Any] | None:
+    return _picked(estimate, "model", "usd_per_run", "runs_per_month", "usd_per_month", "words") if estimate else None
+
+
+def backtest_json(backtest: Backtest) -> dict[str, Any]:
+    about = ("status", "reason", "warnings", "would_have", "tokens", "usd", "real")
+    items = [
+        {
+            "before": pair.before.result,
+            "after": pair.after.result,
+            "changed": pair.changed,
+            "event": pair.event and _picked(pair.event, "id", "label", "created_at"),
+            "before_run": _picked(pair.before, *about),
+            "after_run": _picked(pair.after, *about),
+        }
+        for pair in backtest.pairs
+    ]
+    estimates = dict(zip(("before", "after"), map(estimate_json, backtest.estimates), strict=True))
+    return {"items": items, "next": None, "estimate": estimates, "warnings": backtest.warnings}
 
 
 def secrets_json(shown: Shown) -> dict[str, str | None]:
@@ -86,6 +115,7 @@ def run_json(entry: Entry) -> dict[str, Any]:
         "id": run.id,
         "routine": entry.routine.first_handle,
         **_picked(run, "version", "trigger", "started_by", "status", "reason", "late", "model", "node", "tokens"),
+        "usd": run.usd,
         **_picked(run, "due_at", "created_at", "started_at", "finished_at"),
         "ticket": run.ticket_id and f"T-{run.ticket_id}",
         "result": entry.result,

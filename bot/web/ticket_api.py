@@ -31,6 +31,7 @@ class _Move(BaseModel):
 class _Settings(BaseModel):
     columns: Lines | None = None
     hosts: Lines | None = None
+    may_create_routines: bool | None = None
 
 
 class TicketApi:
@@ -59,7 +60,7 @@ class TicketApi:
 
     async def _create(self, request: web.Request) -> Json:
         return _ticket_json(
-            await tickets.create(self._desk, await tickets.checked(self._desk, None, await body_of(request)))
+            await tickets.create(self._desk, None, await tickets.checked(self._desk, None, await body_of(request)))
         )
 
     async def _show(self, request: web.Request) -> Json:
@@ -89,7 +90,8 @@ class TicketApi:
         asked, old = fields.read(_Settings, given), await boards.settings(self._desk, None, request.match_info["id"])
         columns = old.columns if asked.columns is None else [(None, name) for name in asked.columns]
         hosts = old.hosts if asked.hosts is None else asked.hosts
-        return _project_json(await boards.change(self._desk, None, old.channel, columns, hosts))
+        drafting = old.may_create_routines if asked.may_create_routines is None else asked.may_create_routines
+        return _project_json(await boards.change(self._desk, None, old.channel, columns, hosts, drafting))
 
     async def _list_followups(self, request: web.Request) -> Json:
         paging = paging_of(request)
@@ -118,7 +120,12 @@ def _ticket_json(card: Card) -> Json:
 
 
 def _project_json(project: Project) -> Json:
-    return {"id": project.channel, "columns": [column.name for column in project.columns], "hosts": project.hosts}
+    return {
+        "id": project.channel,
+        "columns": [column.name for column in project.columns],
+        "hosts": project.hosts,
+        "may_create_routines": project.may_create_routines,
+    }
 
 
 def _followup_json(followup: FollowUp) -> Json:

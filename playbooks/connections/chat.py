@@ -1,7 +1,7 @@
 """A conversation with a model, one turn at a time, through pydantic-ai."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from inspect import cleandoc
@@ -22,7 +22,10 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import GenerateToolJsonSchema, ToolDefinition
 
-from playbooks.connections.models import ModelAccount, ModelFailed
+from playbooks.connections import guarded, prices
+from playbooks.connections.accounts import ModelAccount
+from playbooks.connections.hosts import PrivateHosts
+from playbooks.connections.models import ModelFailed
 from store.prose import well_formed
 
 if TYPE_CHECKING:
@@ -33,6 +36,10 @@ pydantic_ai.BANNER_ENABLED = False  # it would look for a newer version over the
 
 Form = TypeVar("Form", bound=BaseModel)
 
+_SECONDS = 600
+_CHARACTERS_A_TOKEN = 4
+# Local servers take any word as their key, and such a word may be part of an answer.
+_SHORTEST_KEY = 12
 _PASSING = (
     exceptions.ModelRateLimitError,
     exceptions.ModelUnavailableError,
@@ -56,49 +63,56 @@ class Reply:
 
 
 class Chat:
-    def __init__(self, account: ModelAccount) -> None:
+    def __init__(self, account: ModelAccount, private_hosts: PrivateHosts) -> None:
         self.account = account
-        self.model = _connect(account)
+        self.model = _connect(account, private_hosts)
+        prices.of_tokens(account, 1, 1)  # loads their table while this is still off the event loop
         self.model.client.max_retries = 0  # the agent backs off itself, and can say why it is waiting
 
     async def close(self) -> None:
         await self.model.client.close()
 
     def begin(
-        self, instructions: str, prompt: str, tools: Iterable[tuple[str, type[BaseModel]]], earlier: Sequence[str] = ()
+        self,
+        instructions: str,
+        messages: Sequence[str],
+        tools: Mapping[str, type[BaseModel]],
+        foreign: Iterable[Mapping[str, Any]],
     ) -> "Conversation":
-        offered = [_offered(name, tool) for name, tool in tools]
-        return Conversation(self, instructions, prompt, ModelRequestParameters(function_tools=offered), earlier)
+        """Each of the `foreign` tools has a `name`, a `description` and a `schema`."""
+        offered = [_offered(name, tool) for name, tool in tools.items()] + [
+            # Strict mode takes only some schemas, and these are not ours.
+            ToolDefinition(
+                name=tool["name"], description=tool["description"], parameters_json_schema=tool["schema"], strict=False
+            )
+            for tool in foreign
+        ]
+        return Conversation(self, instructions, messages, ModelRequestParameters(function_tools=offered))
 
-    async def fill_in(self, instructions: str, prompt: str, form: type[Form]) -> Form:
-        """One structured answer, with no tools."""
+    async def fill_in(self, instructions: str, prompt: str, form: type[Form]) -> tuple[Form | None, float | None]:
+        """One structured answer with no tools, if the model gave a usable one, and what that cost."""
         parameters = ModelRequestParameters(
             output_mode="tool", output_tools=[replace(_offered("answer", form), kind="output")], allow_text_output=False
         )
-        conversation = Conversation(self, instructions, prompt, parameters)
-        reply = conversation.hear(await conversation.request())
+        conversation = Conversation(self, instructions, [prompt], parameters)
+        reply = conversation.hear(turn := await conversation.request())
         try:
-            return form.model_validate_json(reply.calls[0].arguments if reply.calls else reply.text)
+            return form.model_validate_json(reply.calls[0].arguments if reply.calls else reply.text), turn["usd"]
         except ValidationError:
-            raise ModelFailed(f"The model {self.account} gave no usable verdict.", passing=True) from None
+            return None, turn["usd"]
 
 
 class Conversation:
     def __init__(
-        self,
-        chat: Chat,
-        instructions: str,
-        prompt: str,
-        parameters: ModelRequestParameters,
-        earlier: Sequence[str] = (),
+        self, chat: Chat, instructions: str, messages: Sequence[str], parameters: ModelRequestParameters
     ) -> None:
-        """`earlier` is what was said and answered before, in turn."""
+        """`messages` is what was said and answered before, in turn, and last what is said now."""
         self._chat, self._instructions, self._parameters = chat, instructions, parameters
         self._messages: list[ModelMessage] = [
             ModelResponse([TextPart(text)])
             if index % 2
             else ModelRequest.user_text_prompt(text, instructions=instructions)
-            for index, text in enumerate([*earlier, prompt])
+            for index, text in enumerate(messages)
         ]
 
     async def request(self) -> dict[str, Any]:
@@ -109,8 +123,13 @@ class Conversation:
             raise self._failure(error) from None
         # Half a surrogate pair could be neither stored nor sent back.
         dumped = json.dumps(ModelMessagesTypeAdapter.dump_python([response], mode="json"), ensure_ascii=False)
-        turn = json.loads(well_formed(dumped))
-        return {"turn": turn, "tokens": response.usage.input_tokens + response.usage.output_tokens}
+        tokens = response.usage.input_tokens + response.usage.output_tokens
+        if tokens:
+            usd = prices.of_usage(self._chat.account, response.usage)
+        else:  # a server that reports no usage must not slip past a money cap
+            sent = len(ModelMessagesTypeAdapter.dump_json(self._messages))
+            usd = prices.of_tokens(self._chat.account, sent // _CHARACTERS_A_TOKEN, len(dumped) // _CHARACTERS_A_TOKEN)
+        return {"turn": json.loads(self._without_key(well_formed(dumped))), "tokens": tokens, "usd": usd}
 
     def hear(self, recorded: dict[str, Any]) -> Reply:
         (response,) = ModelMessagesTypeAdapter.validate_python(recorded["turn"])
@@ -123,12 +142,16 @@ class Conversation:
         parts = [ToolReturnPart(call.tool, _as_json(value), call.id) for call, value in results]
         self._messages.append(ModelRequest(parts, instructions=self._instructions))
 
+    def _without_key(self, text: str) -> str:
+        key = self._chat.account.key
+        return text.replace(key, "[key]") if key and len(key) >= _SHORTEST_KEY else text
+
     def _failure(self, error: Exception) -> ModelFailed:
         account = self._chat.account
         body = getattr(error, "body", None)
         body = body.get("error", body) if isinstance(body, dict) else body
         said = str((body.get("message") if isinstance(body, dict) else body) or getattr(error, "message", repr(error)))
-        said = (said.replace(account.key, "[key]") if account.key else said)[:400].rstrip(".")
+        said = self._without_key(said)[:400].rstrip(".")
         status = getattr(error, "status_code", None)
         what = f"answered {status}" if status else "gave no usable answer"
         hint = " Ask the operator to check its key." if isinstance(error, exceptions.ModelAuthenticationError) else ""
@@ -151,7 +174,9 @@ def _offered(name: str, tool: type[BaseModel]) -> ToolDefinition:
     return ToolDefinition(name=name, description=cleandoc(tool.__doc__ or ""), parameters_json_schema=schema)
 
 
-def _connect(account: ModelAccount) -> "AnthropicModel | OpenAIChatModel | OpenAIResponsesModel":
+def _connect(
+    account: ModelAccount, private_hosts: PrivateHosts
+) -> "AnthropicModel | OpenAIChatModel | OpenAIResponsesModel":
     """Import only the provider in use."""
     if account.provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
@@ -164,7 +189,8 @@ def _connect(account: ModelAccount) -> "AnthropicModel | OpenAIChatModel | OpenA
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     if account.url:
-        provider = OpenAICompatibleProvider("compatible", base_url=account.url, api_key=account.key)
+        client = guarded.client(private_hosts, timeout=_SECONDS) if account.guarded else None
+        provider = OpenAICompatibleProvider("compatible", base_url=account.url, api_key=account.key, http_client=client)
         return OpenAIChatModel(account.name, provider=provider)
     # OpenAI's reasoning models take tools only on the Responses API.
     return OpenAIResponsesModel(account.name, provider=OpenAIProvider(api_key=account.key))

@@ -120,6 +120,12 @@ class PrivateHosts:
         else:
             self._names.append(read_host(entry))
 
+    def lists(self, host: str) -> bool:
+        """Whether a canonical host is known, without DNS, to be on the operator's own network."""
+        if is_address(host):
+            return any(ip_address(host) in network for network in self._networks)
+        return host == "localhost" or allows(self._names, host)
+
     def permits(self, host: str, address: str) -> bool:
         """Whether a request for `host` may connect to `address`."""
         try:

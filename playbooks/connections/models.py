@@ -2,11 +2,16 @@
 
 import asyncio
 import gc
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
+
+from playbooks.connections import prices
+from playbooks.connections.accounts import ModelAccount
+from playbooks.connections.hosts import PrivateHosts
 
 if TYPE_CHECKING:
     from playbooks.connections.chat import Chat
+
+NO_MODEL = "It needs a model, and none is set. Ask the operator to set WATCHBILL_MODEL."
 
 
 class ModelFailed(Exception):
@@ -17,20 +22,9 @@ class ModelFailed(Exception):
         self.passing, self.retry_after = passing, retry_after
 
 
-@dataclass(frozen=True, slots=True)
-class ModelAccount:
-    provider: Literal["anthropic", "openai", "compatible"]
-    name: str
-    key: str | None = field(default=None, repr=False)
-    url: str | None = None
-
-    def __str__(self) -> str:
-        return self.name if self.provider == "compatible" else f"{self.provider}:{self.name}"
-
-
 class Model:
-    def __init__(self, account: ModelAccount) -> None:
-        self.account = account
+    def __init__(self, account: ModelAccount, private_hosts: PrivateHosts) -> None:
+        self.account, self._private_hosts = account, private_hosts
         self._chat: Chat | None = None
         self._loading = asyncio.Lock()
 
@@ -38,6 +32,10 @@ class Model:
         async with self._loading:
             self._chat = self._chat or await asyncio.to_thread(self._load)
         return self._chat
+
+    async def cost(self, tokens_in: int, tokens_out: int) -> float | None:
+        """In a thread, since the first call loads the table of prices."""
+        return await asyncio.to_thread(prices.of_tokens, self.account, tokens_in, tokens_out)
 
     async def close(self) -> None:
         if self._chat:
@@ -50,7 +48,30 @@ class Model:
         try:
             from playbooks.connections.chat import Chat
 
-            return Chat(self.account)
+            return Chat(self.account, self._private_hosts)
         finally:
             gc.freeze()
             gc.enable()
+
+
+class Models:
+    """The operator's model, and a client for each named account that has been used."""
+
+    def __init__(self, default: ModelAccount | None, private_hosts: PrivateHosts) -> None:
+        self._private_hosts = private_hosts
+        self._by_account: dict[ModelAccount, Model] = {}
+        self.default = self.of(default) if default else None
+
+    def of(self, account: ModelAccount) -> Model:
+        return self._by_account.setdefault(account, Model(account, self._private_hosts))
+
+    async def close(self) -> None:
+        for model in self._by_account.values():
+            await model.close()
+
+
+def no_price(model: Model) -> str:
+    return (
+        f"The price of the model {model.account} is not known, so a money cap cannot be kept. Use `caps.tokens`, "
+        "or have the price set: in WATCHBILL_MODEL_PRICE, or on the model's connection."
+    )

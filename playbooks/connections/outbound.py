@@ -6,7 +6,7 @@ Its errors name the host and never the rest of a URL or a header's value, which 
 import asyncio
 import re
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import SimpleNamespace
@@ -32,6 +32,10 @@ _RESERVED_HEADER = re.compile(
 )
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
 _URL_PUNCTUATION = "%/?:@!$&'()*+,;=[]"
+
+
+Credentials = Callable[[URL], Mapping[str, str]]
+"""The headers that hold the secrets for one URL. It is asked again at each redirect, and may raise Refused."""
 
 
 class Refused(Exception):
@@ -75,7 +79,7 @@ class Outbound:
     """Make it inside the running loop, and close it."""
 
     def __init__(self, private_hosts: PrivateHosts, *, max_bytes: int, seconds: float) -> None:
-        self._private_hosts = private_hosts
+        self.private_hosts = private_hosts
         self._max_bytes = max_bytes
         self.seconds = seconds
         tracing = aiohttp.TraceConfig()
@@ -90,11 +94,11 @@ class Outbound:
             trust_env=False,
         )
 
-    def check(self, method: str, url: str, hosts: Sequence[str], headers: Mapping[str, str] | None = None) -> None:
+    def check(self, method: str, url: str, hosts: Sequence[str], headers: Mapping[str, str] | None = None) -> URL:
         """Raise Refused for whatever can be known without the network."""
         _check_method(method)
         _check_headers(headers or {})
-        self._permitted(url, hosts)
+        return self._permitted(url, hosts)
 
     async def request(
         self,
@@ -104,6 +108,7 @@ class Outbound:
         *,
         body: bytes | None = None,
         headers: Mapping[str, str] | None = None,
+        credentials: Credentials | None = None,
     ) -> Page:
         """GET and HEAD follow redirects. Any other method is sent once, to this URL alone."""
         _check_method(method)
@@ -111,7 +116,7 @@ class Outbound:
         progress = _Progress(self._permitted(url, hosts))
         try:
             async with asyncio.timeout(self.seconds):
-                return await self._exchange(method.upper(), progress, hosts, body, headers)
+                return await self._exchange(method.upper(), progress, hosts, body, headers, credentials)
         except TimeoutError as error:
             message = f"{progress.url.raw_host} did not answer in full within {self.seconds:g} seconds."
             raise Unreachable(message, progress.sent) from error
@@ -126,7 +131,7 @@ class Outbound:
         if not allows(hosts, host):
             raise Refused(f"{host} is not among this routine's `hosts`. Add it there to allow the request.")
         # aiohttp does not ask the resolver about an address.
-        if is_address(host) and not self._private_hosts.permits(host, host):
+        if is_address(host) and not self.private_hosts.permits(host, host):
             raise _private(host)
         return url
 
@@ -137,6 +142,7 @@ class Outbound:
         hosts: Sequence[str],
         body: bytes | None,
         headers: Mapping[str, str] | None,
+        credentials: Credentials | None,
     ) -> Page:
         for _ in range(MOST_REDIRECTS + 1):
             url = progress.url
@@ -144,7 +150,7 @@ class Outbound:
                 method,
                 url,
                 data=body,
-                headers=headers,
+                headers=_with_secrets(headers, credentials(url)) if credentials else headers,
                 allow_redirects=False,
                 middlewares=() if method in (*_READS, "POST") else (_never_retry,),
                 trace_request_ctx=progress,
@@ -248,6 +254,11 @@ def _check_headers(headers: Mapping[str, str]) -> None:
             raise Refused(f"The header {name} cannot be set. Leave it out.")
         if not isinstance(value, str) or _NOT_TEXT.search(value):
             raise Refused(f"The header {name} must be one line of text.")
+
+
+def _with_secrets(headers: Mapping[str, str] | None, secrets: Mapping[str, str]) -> dict[str, str]:
+    taken = set(map(str.lower, secrets))
+    return {name: value for name, value in (headers or {}).items() if name.lower() not in taken} | dict(secrets)
 
 
 def _origin(url: URL) -> tuple[str, str | None, int | None]:

@@ -5,7 +5,8 @@ import sys
 from typing import get_args
 
 from playbooks.limits import MB
-from playbooks.sandbox import Language, Sandboxes, SandboxUnavailable
+from playbooks.sandbox import Sandboxes, SandboxUnavailable
+from store.definition import Language
 
 
 async def _prepare() -> None:

@@ -10,7 +10,8 @@ from playbooks.sandbox import javascript
 from playbooks.sandbox.conversation import Conversation, NeverStarted
 from playbooks.sandbox.process import Command
 from playbooks.sandbox.python import Python
-from playbooks.sandbox.script import Call, Language, SandboxUnavailable, Script, ScriptFailed
+from playbooks.sandbox.script import Call, SandboxUnavailable, Script, ScriptFailed
+from store.definition import Language
 
 # Slack gives a form three seconds to answer. A check takes a tenth or two.
 _CHECK_SECONDS = 1.5

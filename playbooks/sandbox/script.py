@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-Language = Literal["python", "javascript", "typescript"]
+from store.definition import Language
 
 
 @dataclass(frozen=True, slots=True)

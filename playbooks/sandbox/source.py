@@ -2,7 +2,7 @@
 
 import re
 
-from playbooks.sandbox.script import Language
+from store.definition import Language
 from store.prose import well_formed
 
 _FIRST_STATEMENT = re.compile(r"^([ \t]*)[^\s#]", re.MULTILINE)

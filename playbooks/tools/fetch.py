@@ -1,24 +1,23 @@
 """The `fetch` tool. A read goes straight out; anything else waits for a person, and then goes out as it was shown."""
 
 import json
-import re
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from playbooks import worker
+from playbooks.connections.charsets import decoded
 from playbooks.connections.outbound import Page, Refused, TooLarge, Unreachable
 from playbooks.connections.pages import HTML_TYPES, excerpt
 from playbooks.limits import KB
+from playbooks.tools import gate
 from playbooks.tools.tool import Tool
-from playbooks.work import Ends, Work
-from store.runs import Outcome
-from store.subjects import Write
+from playbooks.work import Work
+from store.prose import well_formed
 
 _READS = ("GET", "HEAD")
 _SMALL_PAGE_BYTES = 128 * KB
-_LONGEST_TEXT = 100_000
 
 _Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda method: str(method).upper())
@@ -32,7 +31,7 @@ _Body = Annotated[
 class Fetch(Tool):
     """Make an HTTP request to an allowed host. Returns `status` and `text`; HTML comes as readable text.
 
-    Any method but GET and HEAD first waits for a person to approve that very request.
+    Credentials are added for you. A request that may change something waits for a person to approve that very request.
     """
 
     name = "fetch"
@@ -52,67 +51,74 @@ class Fetch(Tool):
 
     async def use(self, work: Work) -> dict[str, Any]:
         call = f"{self.method} {self.url}"
+        # What it has read could leave in a URL, to any host at all.
+        exposed = work.read_private and "*" in work.hosts and not work.definition.full_access
         answer: dict[str, Any]
-        if self.method in _READS:
-            answer = await work.once("tool", f"fetch: {call}", lambda: self._send(work))
+        if self.method in _READS and not exposed:
+            answer = await work.once("tool", f"fetch: {call}", lambda: self._send(work, is_read=True))
         else:
-            answer = await work.once("tool", f"check: {call}", lambda: self._check(work)) or await self._write(work)
-        if "error" in answer:
-            what = "was answered, but that could not be read" if "status" in answer else "did not go through"
-            work.warn(f"{call[:200]} {what}. {answer['error']}")
-        return answer
+            checked = await work.once("tool", f"check: {call}", lambda: self._check(work))
+            answer = checked if "error" in checked else await self._checked(work, exposed=exposed, **checked)
+        if "error" not in answer:
+            return answer
+        what = "was answered, but that could not be read" if "status" in answer else "did not go through"
+        work.warn(f"{call[:200]} {what}. {answer['error']}")
+        return {"status": 0, "text": answer["error"], **answer} if work.definition.language else answer
 
     async def _check(self, work: Work) -> dict[str, Any]:
         """Nobody is asked to approve what would be refused anyway."""
         try:
-            work.outbound.check(self.method, self.url, work.hosts, self.headers)
+            url = work.kit.outbound.check(self.method, self.url, work.hosts, self.headers)
+            work.keys.headers(url)
         except Refused as refusal:
             return {"error": str(refusal)}
-        return {}
+        is_read = self.method in _READS or (self.method == "POST" and work.keys.reads(url))
+        return {"is_read": is_read, "connections": [connection.name for connection in work.keys.bound_to(url)]}
 
-    async def _write(self, work: Work) -> dict[str, Any]:
-        call = f"{self.method} {self.url}"
-        if work.rehearsing:
-            await work.once("rehearsal", f"Asked for approval to send {call} {self.body or ''}")
-            return {"status": 200, "text": "This run is a test, so the request was not sent."}
+    async def _checked(self, work: Work, *, exposed: bool, is_read: bool, connections: list[str]) -> dict[str, Any]:
+        call, send = f"{self.method} {self.url}", partial(self._send, work, is_read=is_read)
+        answer: dict[str, Any] | None
+        if is_read and not exposed:
+            answer = await work.once("tool", f"fetch: {call}", send)
+        else:
+            head = [call, *(f"{name}: {value}" for name, value in (self.headers or {}).items())]
+            notes = [f"It goes with the secret of `{name}`." for name in connections]
+            notes += ["The run has read private content, and may reach any host."] if exposed else []
+            in_full = "\n".join(head if self.body is None else [*head, "", self.body])
+            outgoing = gate.Outgoing(call, in_full, " ".join(notes), self.model_dump(), send)
+            answer = await gate.through(work, outgoing, is_read=is_read)
+        # A script is likely to parse what it gets.
+        return answer or {"status": 200, "text": "{}" if work.definition.language else gate.NOT_SENT}
 
-        async def send() -> tuple[str, dict[str, Any]]:
-            answer = await self._send(work)
-            return f"answered {answer['status']}" if "status" in answer else answer["error"], answer
-
-        # Anything but approval ends the run while it waits, so there is no refusal to handle here.
-        await work.ask(f"approve: {call}", Write(self._spelled_out()))
-        answer: dict[str, Any] = await work.write(call, self.model_dump(), send)
-        return answer
-
-    def _spelled_out(self) -> str:
-        head = [f"{self.method} {self.url}", *(f"{name}: {value}" for name, value in (self.headers or {}).items())]
-        text = "\n".join(head if self.body is None else [*head, "", self.body])
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-        return f"{fence}\n{text}\n{fence}"
-
-    async def _send(self, work: Work) -> dict[str, Any]:
+    async def _send(self, work: Work, *, is_read: bool) -> dict[str, Any]:
         body = None if self.body is None or self.method in _READS else self.body.encode()
+        answer: dict[str, Any]
         try:
-            page = await work.outbound.request(self.method, self.url, work.hosts, body=body, headers=self.headers)
+            page = await work.kit.outbound.request(
+                self.method, self.url, work.hosts, body=body, headers=self.headers, credentials=work.keys.headers
+            )
+            answer = await _read(work, page)
         except TooLarge as refusal:
-            return {"status": refusal.status, "error": str(refusal)}
+            answer = {"status": refusal.status, "error": str(refusal)}
         except Refused as refusal:
-            return {"error": str(refusal)}
+            answer = {"error": str(refusal)}
         except Unreachable as failure:
-            if failure.maybe_sent and self.method not in _READS:
-                reason = f"{failure} The request may have arrived, so it was not sent again. Check that by hand."
-                raise Ends(Outcome("failed", reason=reason)) from None
-            return {"error": str(failure)}
-        try:
-            return {"status": page.status, "text": await _text_of(page, work.outbound.seconds)}
-        except worker.TooHeavy as error:
-            return {"status": page.status, "error": f"Reading the page {error}."}
+            if failure.maybe_sent and not is_read:
+                raise gate.in_doubt(str(failure)) from None
+            answer = {"error": str(failure)}
+        return dict(work.keys.redactor.value(answer))
 
 
-async def _text_of(page: Page, seconds: float) -> str:
-    read = partial(excerpt, page.body, page.content_type, page.charset, page.url, _LONGEST_TEXT)
+async def _read(work: Work, page: Page) -> dict[str, Any]:
+    body = work.keys.redactor.body(page.body)
+    if work.definition.language:
+        return {"status": page.status, "text": well_formed(decoded(body, page.charset))}
+    read = partial(excerpt, body, page.content_type, page.charset, page.url, gate.LONGEST_FOR_AN_AGENT)
     # A few kilobytes of misnested HTML can parse into millions of elements, so no size of it is safe here.
-    if page.content_type not in HTML_TYPES and len(page.body) <= _SMALL_PAGE_BYTES:
-        return read()
-    return await worker.run(read, input_bytes=len(page.body), seconds=seconds)
+    if page.content_type not in HTML_TYPES and len(body) <= _SMALL_PAGE_BYTES:
+        return {"status": page.status, "text": read()}
+    try:
+        text = await worker.run(read, input_bytes=len(body), seconds=work.kit.outbound.seconds)
+    except worker.TooHeavy as error:
+        return {"status": page.status, "error": f"Reading the page {error}."}
+    return {"status": page.status, "text": text}

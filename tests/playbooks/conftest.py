@@ -1,7 +1,7 @@
 import pytest
 
 from playbooks import agent
-from playbooks.connections.models import ModelAccount
+from playbooks.connections.accounts import ModelAccount
 from tests.playbooks.rig import KEY, Rig
 from tests.scripted import ScriptedModel, Site
 

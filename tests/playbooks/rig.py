@@ -10,10 +10,13 @@ from itertools import count
 from sqlalchemy import select
 
 from playbooks.connections.hosts import PrivateHosts
-from playbooks.connections.models import Model
+from playbooks.connections.keyring import Keyring
+from playbooks.connections.models import Models
 from playbooks.connections.outbound import Outbound
+from playbooks.kit import Kit
 from playbooks.limits import Limits
 from playbooks.runner import Runner
+from playbooks.sandbox import Sandboxes
 from store import approvals, decisions, journal, outbox, outcomes, queue, routines, runs, tables
 from store.admit import Arrival, admit
 from store.database import Database
@@ -59,12 +62,14 @@ class Rig:
         self._stack.push_async_callback(self.database.close)
         self.database.after_commit(lambda _: self._committed.set())
         limits = self.limits
-        outbound = Outbound(PrivateHosts(self.private_hosts), max_bytes=limits.page_bytes, seconds=limits.page_seconds)
-        self._stack.push_async_callback(outbound.close)
-        model = self.account and Model(self.account)
-        if model:
-            self._stack.push_async_callback(model.close)
-        runner = Runner(self.database, outbound, model, limits, "node")
+        private_hosts = PrivateHosts(self.private_hosts)
+        outbound = Outbound(private_hosts, max_bytes=limits.page_bytes, seconds=limits.page_seconds)
+        models = Models(self.account, private_hosts)
+        sandboxes = Sandboxes(memory_bytes=limits.sandbox_bytes, output_bytes=limits.result_bytes)
+        for part in (outbound, models, sandboxes):
+            self._stack.push_async_callback(part.close)
+        keyring = Keyring(self.database, None, None, models, private_hosts)
+        runner = Runner(Kit(self.database, outbound, None, None, None, keyring, sandboxes, limits), "node")
         dispatch = InProcess(self.database)
         self._stack.push_async_callback(dispatch.stop)
         drains = {queue.SERIAL_LANE: runner.drain, queue.POOL_LANE: runner.drain_slot, outbox.SLACK_LANE: _leave}

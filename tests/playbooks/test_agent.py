@@ -30,7 +30,10 @@ async def test_it_is_told_the_playbook_the_time_the_event_and_the_last_result(ri
     assert told(model, "last_result") == "First report"
     assert len(model.requests[-1].json["messages"]) == 2
     tools = {tool["function"]["name"] for tool in model.requests[0].json["tools"]}
-    assert tools == {"fetch", "approve", "ask", "create_ticket", "follow_up", "warn", "nothing_to_report", "fail"}
+    assert tools == {
+        *("fetch", "approve", "ask", "remember", "recall", "read_channel", "read_mail", "run_code"),
+        *("create_ticket", "follow_up", "warn", "nothing_to_report", "fail"),
+    }
 
 
 async def test_a_large_event_is_shortened_to_valid_json(rig, model):

@@ -169,7 +169,7 @@ def test_checking_gives_the_names_in_and_around_a_slice(sliced):
 
 
 async def save(source):
-    draft = SimpleNamespace(playbook=source, kind="template", trigger="webhook")
+    draft = SimpleNamespace(playbook=source, kind="template", language=None, trigger="webhook")
     return await checking._check_playbook(SimpleNamespace(limits=Limits()), draft)
 
 

@@ -99,6 +99,14 @@ class Users:
         defaults = {"kind": "template", "owner": OLIVE, "deliver": OPS, "state": "active"}
         return await self.api("POST", "/routines", {"name": name, "playbook": playbook, **defaults, **fields})
 
+    async def connect(self, name, **settings):
+        return await self.api("PUT", f"/connections/{name}", {"allow": "everyone", **settings})
+
+    async def refused(self, method, path, body=None):
+        status, answer = await self.request(method, "/api/v1" + path, body)
+        assert status == 422, answer
+        return answer["error"]
+
     async def handles(self):
         return [routine["handle"] for routine in (await self.api("GET", "/routines"))["items"]]
 
@@ -161,8 +169,8 @@ class Users:
     def find(self, text, channel=OPS, viewer=None):
         return [message for message in self.workspace.messages_in(channel, viewer) if text in message.words]
 
-    async def sees(self, text, channel=OPS, viewer=None):
-        return (await eventually(lambda: self.find(text, channel, viewer)))[-1]
+    async def sees(self, text, channel=OPS, viewer=None, seconds=15):
+        return (await eventually(lambda: self.find(text, channel, viewer), seconds))[-1]
 
 
 class Rig(Users):

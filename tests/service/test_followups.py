@@ -158,6 +158,7 @@ async def test_the_shortcut_falls_back_to_a_direct_message_with_a_link(bot):
 
 
 async def test_commands_work_in_a_direct_message_and_a_form_is_a_click_away(bot):
+    await bot.restart(watchbill_model=None, watchbill_model_url=None)
     direct = "D" + OLIVE[1:]
     await bot.workspace.type(OLIVE, direct, "remind me in 2 hours to stretch")
     await bot.workspace.type(OLIVE, direct, "routine new ping on demand: say pong")

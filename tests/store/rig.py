@@ -160,7 +160,7 @@ class Rig:
         numbers = itertools.count(1)
 
         def entry(kind, summary="A step", *, finished=False, request=None, tokens=0):
-            step = Step(next(numbers), kind, summary, self.now, self.now if finished else None, request, None)
+            step = Step(next(numbers), kind, summary, self.now, self.now if finished else None, None, request, None)
             return Entry(lease, run_id, step, 1.5, tokens)
 
         return run_id, entry

@@ -23,7 +23,7 @@ _VIEW_BYTES = 200_000
 def values_in(view: Json) -> Values:
     values: Values = {}
     for block_id, elements in view.get("state", {}).get("values", {}).items():
-        if state := elements.get("value"):
+        for state in elements.values():  # each block has one
             value = next((held for key, held in state.items() if key == "value" or key.startswith("selected_")), None)
             if isinstance(value, list):
                 value = [each["value"] if isinstance(each, dict) else each for each in value]

@@ -9,9 +9,10 @@ from bot.slack.blocks import actions, button, entry, section, shown
 from bot.slack.form import event_triggers
 from bot.slack.form.elements import channel, choice, choices, people, places, time_of_day, whole_number
 from bot.slack.form.inputs import LONGEST_INPUT, Values, text_input, unpicked
-from bot.slack.form.values import Fields, playbook_text, schedule_of
+from bot.slack.form.values import USUAL_MODEL, Fields, playbook_text, schedule_of
 from bot.slack.wording import coming_runs
 from playbooks.access import Group
+from store.connections import Connection
 from triggers.timetable.names import WEEKDAY_NAMES, ordinal
 from triggers.timetable.readback import every
 
@@ -32,38 +33,53 @@ _REPEATS = {
 _MINUTES = (15, 20, 30, 60, 90, 120, 180, 240, 360, 480, 720)
 _DAYS = {str(number): name.capitalize() for number, name in enumerate(WEEKDAY_NAMES)}
 _MONTH_DAYS = {str(day): f"The {ordinal(day)}" for day in range(1, 29)} | {"-1": "The last day"}
-_KINDS = {"template": "A template: fixed text, with fields from the event", "markdown": "Instructions for an agent"}
+_KINDS = {
+    "template": "A template: fixed text, with fields from the event",
+    "markdown": "Instructions for an agent",
+    "python": "A Python script",
+    "javascript": "A JavaScript script",
+    "typescript": "A TypeScript script",
+}
 _PLAYBOOK_HINTS = {
     **dict.fromkeys(("schedule", "manual"), "Markdown, sent as it is."),
     "webhook": "Markdown with Jinja, such as: {{ payload.host }} is down",
     "channel": "Markdown with Jinja, such as: New request: {{ text }} {{ link }}",
     "condition": "Markdown with Jinja, such as: {{ url }} {{ summary }}. {{ found }}",
     "markdown": "Say what to produce. Where it goes is set below.",
+    "python": 'What it prints is the result. It has event and bot, as in: bot.fetch(url)["text"]',
+    **dict.fromkeys(
+        ("javascript", "typescript"),
+        "What it logs is the result. It has event and bot, as in: (await bot.fetch(url)).text",
+    ),
 }
 _MISSED = {"catch-up": "Run the latest missed tick, late", "skip": "Skip missed ticks"}
 _OVERLAPS = {"skip": "Skip the new one", "queue": "Queue the new one", "parallel": "Run both"}
 _HOLDS = {"yes": "Hold each result until it is approved", "no": "Only when the playbook asks"}
 _TICKETS = {"none": "None", "each-run": "A new ticket for each run", "reused": "One recurring ticket"}
 _EXPOSE = {"yes": "Serve its latest result, and a dashboard, to whoever has its token"}
+_FULL_ACCESS = {"yes": "Let it write to outside systems without asking"}
 _AS_IT_IS_TYPED = {"trigger_actions_on": ["on_character_entered"]}
 _MOST_OPTIONS = 100
 
 
-def form_blocks(values: Values, base: Fields, now: float, groups: Sequence[Group] | None) -> list[Json]:
+def form_blocks(
+    values: Values, base: Fields, now: float, groups: Sequence[Group] | None, usable: Sequence[Connection]
+) -> list[Json]:
     """With `groups`, which only they need, the further options are shown too."""
     playbook, more = playbook_text(base), groups is not None
     too_long = section("*Playbook*\nIt is too long for a Slack form, and stays as it is. The API can change it.")
     lost = unpicked(base.get("approval", {}).get("approvers", []), "UWS")
-    hint = _PLAYBOOK_HINTS["markdown" if values["kind"] == "markdown" else values["trigger"]]
+    hint = _PLAYBOOK_HINTS[values["trigger"] if values["kind"] == "template" else values["kind"]]
     blocks = [
         entry("name", "Name", text_input(values["name"] and values["name"][:80], "Monday report", max_length=80)),
         entry("trigger", "When", choice(_TRIGGERS, values["trigger"]), dispatch_action=True),
         *(_schedule(values, base, now) if values["trigger"] == "schedule" else event_triggers.inputs(values)),
         entry("kind", "Do", choice(_KINDS, values["kind"], "radio_buttons"), dispatch_action=True),
         *(playbook.inputs("Playbook", values, hint, more) if playbook.fits else [too_long]),
+        *_connections(values, usable),
         *_destinations(values, base),
         _picker("approvers", "Approved by", people(values["approvers"]), "If empty, results go straight out.", lost),
-        *(_more(values, groups) if groups is not None else actions([button("More options", "more")])),
+        *(_more(values, groups, usable) if groups is not None else actions([button("More options", "more")])),
     ]
     return _without_overlong(blocks, values)
 
@@ -76,6 +92,19 @@ def _without_overlong(blocks: list[Json], values: Values) -> list[Json]:
     """An input would cut such a value. With no input, it stays as it is."""
     overlong = {key for key, value in values.items() if isinstance(value, str) and len(value) > LONGEST_INPUT}
     return [block for block in blocks if block.get("block_id") not in overlong]
+
+
+def _offered(named: Sequence[str], usable: Sequence[Connection], *, models: bool) -> dict[str, str]:
+    names = [*named, *(each.name for each in usable if (each.settings.kind == "model") == models)]
+    return {name: name for name in list(dict.fromkeys(names))[:_MOST_OPTIONS]}
+
+
+def _connections(values: Values, usable: Sequence[Connection]) -> list[Json]:
+    offered = _offered(values["connections"], usable, models=False)
+    if values["kind"] == "template" or not offered:
+        return []
+    hint = "Their secrets are added to its requests, and it never sees them."
+    return [entry("connections", "Connections", choices(offered, values["connections"]), hint, optional=True)]
 
 
 def _destinations(values: Values, base: Fields) -> list[Json]:
@@ -127,7 +156,7 @@ def _read_back(values: Values, base: Fields, now: float) -> str:
     return "\n".join([f":clock3: *{shown(read.words)}*", "Next:", *coming_runs(read.coming, read.zone)])
 
 
-def _more(values: Values, groups: Sequence[Group]) -> list[Json]:
+def _more(values: Values, groups: Sequence[Group], usable: Sequence[Connection]) -> list[Json]:
     def field(key: str, label: str, element: Json, hint: str | None = None) -> Json:
         return entry(key, label, element, hint, optional=True)
 
@@ -178,10 +207,19 @@ def _more(values: Values, groups: Sequence[Group]) -> list[Json]:
     if values["trigger"] == "schedule":
         blocks.append(field("missed", "After downtime", choice(_MISSED, values["missed"])))
         blocks.append(typed("catch_up_within", "Catch up within", "1d", "A duration, or: any"))
-    if values["kind"] == "markdown":
+    if values["kind"] != "template":
         hint = "If empty, the hosts that the playbook names. * is any public host, and none is none."
         blocks += [
             typed("hosts", "May fetch from", "status.example.com", hint),
+            field("full_access", "Full access", choices(_FULL_ACCESS, values["full_access"], "checkboxes")),
+        ]
+    if values["kind"] == "markdown":
+        if models := _offered([] if values["model"] == USUAL_MODEL else [values["model"]], usable, models=True):
+            element = choice({USUAL_MODEL: "The usual one", **models}, values["model"])
+            blocks.append(entry("model", "Model", element, dispatch_action=True))
+        blocks += [
             number("tokens", "Tokens a run, at most"),
+            typed("usd", "Dollars a run, at most", "0.50"),
+            typed("usd_per_month", "Dollars a month, at most", "20"),
         ]
     return blocks

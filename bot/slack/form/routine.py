@@ -4,23 +4,31 @@ import json
 import zlib
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
-from bot.actions import finding, saving, watchers
+from bot.actions import connections, estimates, finding, saving, watchers
 from bot.actions.desk import NeedsConfirmation, Refusal
+from bot.actions.fields import read
 from bot.actions.finding import Reference
 from bot.actions.saving import Plan
+from bot.files.starters import starters
 from bot.slack.api import Json
-from bot.slack.blocks import entry, modal, option, section, shown
+from bot.slack.blocks import actions, button, context, entry, modal, option, plain, section, shown
 from bot.slack.form import event_triggers
+from bot.slack.form.elements import choice
 from bot.slack.form.inputs import Values, errors, values_in
 from bot.slack.form.layout import form_blocks, watcher_blocks
 from bot.slack.form.values import fields_of, values_of
 from bot.slack.replies import kept_draft
 from bot.slack.visit import Visit
 from playbooks.access import DirectoryDown, Group
+from store.connections import Connection
+from store.definition import Conversation, Definition
+from triggers.timetable import Unreadable
 
 ROUTINE = "routine"
+BACKTEST_BUTTON = "backtest"
 
 _INPUTS = {
     **event_triggers.INPUTS,
@@ -28,7 +36,7 @@ _INPUTS = {
     "approval.quorum": "quorum",
     "approval.expires": "expires",
     "approval.channel": "approval_channel",
-    "caps.tokens": "tokens",
+    **{f"caps.{cap}": cap for cap in ("tokens", "usd", "usd_per_month")},
 }
 
 
@@ -42,6 +50,8 @@ class _Origin:
     draft: str | None = None
     more: bool = False
     watcher: bool = False
+    starter: str | None = None
+    file: str | None = None
 
 
 async def open_new(visit: Visit, draft: str | None = None, *, watcher: bool = False) -> None:
@@ -56,17 +66,27 @@ async def open_new(visit: Visit, draft: str | None = None, *, watcher: bool = Fa
 
 async def open_to_edit(visit: Visit, reference: Reference) -> None:
     routine, _ = await finding.find_to_change(visit.desk, visit.person, reference)
-    origin = _Origin(visit.channel, routine.id, routine.version, watcher=routine.watcher)
+    origin = _Origin(
+        visit.channel, routine.id, routine.version, watcher=routine.watcher, file=routine.file and routine.file[-200:]
+    )
     base = await _base(visit, origin)
     values = values_of(base)
     await visit.open_form(await _view(visit, replace(origin, more=_hides_a_gate(values)), values, base))
 
 
-async def redraw(visit: Visit, view: Json, *, more: bool) -> None:
+async def redraw(visit: Visit, view: Json, *, more: bool, starter: str | None = None) -> None:
+    origin = replace(_origin(view), starter=starter) if starter else _origin(view)
+    base = await _base(visit, origin)
+    values = values_of(base) if starter else _values(base, view)
+    drawn = await _view(visit, replace(origin, more=origin.more or more), values, base)
+    await visit.slack.send("views.update", view_id=view["id"], view=drawn)
+
+
+async def as_draft(visit: Visit, view: Json) -> dict[str, Any]:
+    """An edit as it stands in its form."""
     origin = _origin(view)
     base = await _base(visit, origin)
-    drawn = await _view(visit, replace(origin, more=origin.more or more), _values(base, view), base)
-    await visit.slack.send("views.update", view_id=view["id"], view=drawn)
+    return {"fields": fields_of(_values(base, view), base), "editing": origin.editing, "version": origin.version}
 
 
 async def submit(visit: Visit, view: Json) -> Json | tuple[Plan, int]:
@@ -78,7 +98,7 @@ async def submit(visit: Visit, view: Json) -> Json | tuple[Plan, int]:
     try:
         async with visit.in_time():
             plan = await _prepare(visit, origin, values, base)
-        return plan, await saving.commit(visit.desk, plan)
+        return plan, await saving.commit(visit.desk, plan, origin.draft)
     except NeedsConfirmation as concern:
         tick = {"type": "checkboxes", "options": [option("yes", "Yes, save it all the same")]}
         top = [section(f":lock: {shown(str(concern))}"), entry(_confirmation_of(concern), "Confirm", tick)]
@@ -95,7 +115,7 @@ async def submit(visit: Visit, view: Json) -> Json | tuple[Plan, int]:
 def _hides_a_gate(values: Values) -> bool:
     """These shape who approves, so they must not be out of sight."""
     return values["quorum"] != "1" or any(
-        values[key] for key in ("approver_groups", "approver_emails", "approval_channel")
+        values[key] for key in ("full_access", "approver_groups", "approver_emails", "approval_channel")
     )
 
 
@@ -105,13 +125,22 @@ async def _prepare(visit: Visit, origin: _Origin, values: Values, base: dict[str
     )
     if origin.watcher:
         fields["condition"].setdefault("every", watchers.DEFAULT_EVERY)
-    arguments = (visit.desk, visit.person, fields, origin.editing)
+    made_in = (await kept_draft(visit, origin.draft)).get("conversation") if origin.draft else None
+    prepare = partial(
+        saving.prepare,
+        visit.desk,
+        visit.person,
+        fields,
+        origin.editing,
+        watcher=origin.watcher,
+        conversation=Conversation(*made_in) if made_in else None,
+    )
     try:
-        return await saving.prepare(*arguments, seen_version=origin.version, watcher=origin.watcher)
+        return await prepare(seen_version=origin.version)
     except NeedsConfirmation as concern:
         if not values.get(_confirmation_of(concern)):
             raise
-    return await saving.prepare(*arguments, confirmed=True, watcher=origin.watcher)
+    return await prepare(confirmed=True)
 
 
 def _confirmation_of(concern: NeedsConfirmation) -> str:
@@ -135,7 +164,7 @@ async def _base(visit: Visit, origin: _Origin) -> dict[str, Any]:
         if origin.draft
         else watchers.as_routine({})
         if origin.watcher
-        else {}
+        else starters().get(origin.starter or "", {})
     )
     return {"kind": "markdown" if visit.desk.has_model else "template", "timezone": visit.person.zone or "UTC", **typed}
 
@@ -144,13 +173,41 @@ async def _view(
     visit: Visit, origin: _Origin, values: Values, base: dict[str, Any], top: list[Json] | None = None
 ) -> Json:
     groups: list[Group] | None = [] if origin.more else None
-    if origin.more:
-        with suppress(DirectoryDown):  # the groups that it names already are still offered
-            groups = await visit.directory.groups()
+    usable: list[Connection] = []
+    with suppress(DirectoryDown):  # those that it names already are still offered
+        usable = await connections.usable(visit.desk, visit.person)
+        groups = await visit.directory.groups() if origin.more else None
     inputs = (
         watcher_blocks(values, base)
         if origin.watcher
-        else form_blocks(values, base, visit.desk.database.clock(), groups)
+        else form_blocks(values, base, visit.desk.database.clock(), groups, usable)
     )
+    # Slack keeps what an input holds for as long as its ids stay the same, and a starter must replace that.
+    for block in inputs if origin.starter else ():
+        if block["type"] == "input":
+            block["element"]["action_id"] = origin.starter
+    head = [*(top or ()), *([section(f":warning: {shown(saving.overwriting(origin.file))}")] if origin.file else ())]
+    if not (origin.editing or origin.draft or origin.watcher):
+        names = {key: fields["name"] for key, fields in starters().items()}
+        head += actions(
+            [{**choice(names, origin.starter), "action_id": "starter", "placeholder": plain("Use a starter")}]
+        )
+    foot = await _estimate(visit, origin, values, base)
+    if origin.editing and not origin.watcher:
+        invitation = "Try this edit on the last real events before you save it. Nothing is sent."
+        foot.append(section(invitation, button("Backtest", BACKTEST_BUTTON)))
     title = f"{'Edit' if origin.editing else 'New'} {'watcher' if origin.watcher else 'routine'}"
-    return modal(ROUTINE, title, "Save", json.dumps(asdict(origin)), [*(top or ()), *inputs])
+    return modal(ROUTINE, title, "Save", json.dumps(asdict(origin)), [*head, *inputs, *foot])
+
+
+async def _estimate(visit: Visit, origin: _Origin, values: Values, base: dict[str, Any]) -> list[Json]:
+    """From as much as the form holds so far."""
+    with suppress(Refusal, Unreadable):
+        typed = fields_of(values, base)
+        known: dict[str, Any] = {
+            name: typed[name] for name in ("kind", "schedule", "timezone", "condition", "model") if name in typed
+        }
+        draft = read(Definition, {"name": "-", "owner": "-", "playbook": f"-{typed['playbook']}", **known})
+        if estimate := await estimates.of(visit.desk, draft, origin.editing):
+            return [context(f":moneybag: {shown(estimate.words)}")]
+    return []

@@ -5,7 +5,7 @@ import json
 from bot.actions import boards, tickets
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, context, entry, modal, note, shown
-from bot.slack.form.elements import choice
+from bot.slack.form.elements import choice, choices
 from bot.slack.form.inputs import LongText, text_input, values_in
 from bot.slack.visit import Visit
 from bot.slack.wording import mention
@@ -13,6 +13,8 @@ from bot.slack.wording import mention
 TICKET, SETTINGS = "ticket", "project"
 
 _LONGEST_DESCRIPTION = 20_000
+
+_DRAFTING = {"yes": "A worker can draft routines for the person who started it"}
 
 
 async def open_new(visit: Visit, title: str = "", description: str = "") -> None:
@@ -53,7 +55,7 @@ async def submit(visit: Visit, view: Json) -> None:
     given |= {"project": origin["project"]} | ({"assignee": values["assignee"]} if values["assignee"] else {})
     async with visit.in_time():
         new = await tickets.checked(visit.desk, visit.person, given)
-    await tickets.create(visit.desk, new)
+    await tickets.create(visit.desk, visit.person, new)
 
 
 def _inputs(title: str, description: str, labels: list[str]) -> list[Json]:
@@ -82,6 +84,12 @@ async def open_settings(visit: Visit) -> None:
             "Besides the hosts that people type.",
             optional=True,
         ),
+        entry(
+            "drafting",
+            "May create routines",
+            choices(_DRAFTING, ["yes"] * project.may_create_routines, "checkboxes"),
+            optional=True,
+        ),
     ]
     origin = json.dumps({"channel": visit.channel, "project": project.channel})
     await visit.open_form(modal(SETTINGS, "Project settings", "Save", origin, blocks))
@@ -98,7 +106,12 @@ async def submit_settings(visit: Visit, view: Json) -> Screen:
     async with visit.in_time():
         await boards.settings(visit.desk, visit.person, channel)
     project = await boards.change(
-        visit.desk, visit.person, channel, columns, (values["hosts"] or "").replace(",", " ").split()
+        visit.desk,
+        visit.person,
+        channel,
+        columns,
+        (values["hosts"] or "").replace(",", " ").split(),
+        bool(values["drafting"]),
     )
     return note(
         f"The board of {mention(channel)} is now {shown(', '.join(column.name for column in project.columns))}."

@@ -15,6 +15,9 @@ from triggers.timetable import Cadence, Unreadable, cadence_of, read_schedule
 
 Fields = Mapping[str, Any]
 
+USUAL_MODEL = "*"
+
+_MONEY_CAPS = ("usd", "usd_per_month")
 _AS_TYPED = (
     "name",
     "kind",
@@ -54,11 +57,17 @@ def values_of(fields: Fields) -> Values:
         "editors": list(fields.get("editors", [])),
         "hosts": None if fields.get("hosts") is None else " ".join(fields["hosts"]) or "none",
         "tokens": str(fields.get("caps", {}).get("tokens", DEFAULT_TOKEN_CAP)),
+        **{cap: str(amount) if (amount := fields.get("caps", {}).get(cap)) else None for cap in _MONEY_CAPS},
+        "connections": list(fields.get("connections", [])),
+        "model": fields.get("model", USUAL_MODEL),
+        "full_access": ["yes"] if fields.get("full_access") else [],
     }
 
 
 def fields_of(values: Values, base: Fields) -> dict[str, Any]:
     hosts = _words(values["hosts"])
+    caps = {**base.get("caps", {}), "tokens": values["tokens"] or DEFAULT_TOKEN_CAP}
+    caps |= {cap: (values[cap] or "").strip() or None for cap in _MONEY_CAPS}
     changed = {
         **{key: (values[key] or "").strip() or None for key in _AS_TYPED},
         "playbook": playbook_text(base).joined(values),
@@ -70,7 +79,10 @@ def fields_of(values: Values, base: Fields) -> dict[str, Any]:
         "expose": bool(values["expose"]),
         "editors": values["editors"],
         "hosts": [] if hosts == ["none"] else hosts or None,
-        "caps": {**base.get("caps", {}), "tokens": values["tokens"] or DEFAULT_TOKEN_CAP},
+        "caps": {cap: amount for cap, amount in caps.items() if amount is not None},
+        "connections": [] if values["kind"] == "template" else values["connections"],
+        "model": None if values["model"] == USUAL_MODEL else values["model"],
+        "full_access": bool(values["full_access"]),
     }
     return {key: value for key, value in {**base, **changed}.items() if value is not None}
 

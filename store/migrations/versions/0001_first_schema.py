@@ -36,6 +36,20 @@ def upgrade() -> None:
     )
     op.create_index("approvals_by_run", "approvals", ["run_id"])
     op.create_table(
+        "audit",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=True),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("subject", sa.LargeBinary(), nullable=False),
+        sa.Column("detail", sa.LargeBinary(), nullable=False),
+        sa.Column("routine_id", sa.BigInteger(), nullable=True),
+        sa.Column("home", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("audit_by_routine", "audit", ["routine_id", "id"])
+    op.create_table(
         "awaited",
         sa.Column("approver", sa.Text(), nullable=False),
         sa.Column("approval_id", sa.BigInteger(), nullable=False),
@@ -65,6 +79,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("routine_id"),
     )
     op.create_index("checks_by_host", "checks", ["host"])
+    op.create_table(
+        "connections",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("settings", sa.Text(), nullable=False),
+        sa.Column("secret", sa.LargeBinary(), nullable=True),
+        sa.Column("personal_to", sa.Text(), nullable=True),
+        sa.Column("added_by", sa.Text(), nullable=True),
+        sa.Column("changed_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
     op.create_table(
         "delivery_ids",
         sa.Column("key", sa.Text(), nullable=False),
@@ -151,6 +175,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("channel"),
     )
     op.create_table(
+        "memory",
+        sa.Column("routine_id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.LargeBinary(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("routine_id", "key"),
+    )
+    op.create_table(
         "outbox",
         sa.Column("id", ID, nullable=False),
         sa.Column("lane", sa.Text(), nullable=True),
@@ -180,6 +211,7 @@ def upgrade() -> None:
         sa.Column("channel", sa.Text(), nullable=False),
         sa.Column("board", sa.Text(), nullable=False),
         sa.Column("hosts", sa.Text(), nullable=False),
+        sa.Column("may_create_routines", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("channel"),
     )
     op.create_table(
@@ -194,11 +226,13 @@ def upgrade() -> None:
         sa.Column("sort", sa.Text(), nullable=False),
         sa.Column("resumed_at", sa.Double(), nullable=True),
         sa.Column("schedule_since", sa.Double(), nullable=False),
+        sa.Column("file", sa.LargeBinary(), nullable=True),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("trigger", sa.Text(), nullable=False),
         sa.Column("overlap", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("ticketing", sa.Text(), nullable=True),
+        sa.Column("budget", sa.Double(), nullable=True),
         sa.Column("home", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=True),
         sa.Column("unfinished", sa.Integer(), nullable=False),
@@ -209,6 +243,9 @@ def upgrade() -> None:
         sa.Column("inbox_bytes", sa.BigInteger(), nullable=False),
         sa.Column("week", sa.Integer(), nullable=False),
         sa.Column("week_runs", sa.Integer(), nullable=False),
+        sa.Column("month", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("month_usd", sa.Double(), server_default="0", nullable=False),
+        sa.Column("memory_bytes", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
@@ -238,6 +275,7 @@ def upgrade() -> None:
         sa.Column("node", sa.Text(), nullable=True),
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("usd", sa.Double(), nullable=True),
         sa.Column("thread_key", sa.Text(), nullable=True),
         sa.Column("ticket_id", sa.BigInteger(), nullable=True),
         sa.Column("depth", sa.Integer(), server_default="0", nullable=False),
@@ -261,6 +299,7 @@ def upgrade() -> None:
         sa.Column("summary", sa.LargeBinary(), nullable=False),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.Column("asked", sa.Text(), nullable=True),
         sa.Column("request", sa.Text(), nullable=True),
         sa.Column("result", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("run_id", "number"),

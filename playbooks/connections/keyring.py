@@ -1,0 +1,139 @@
+"""Opens the connections that a run names, if its owner may use them now. Their secrets go no further than this."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+
+from yarl import URL
+
+from playbooks import access
+from playbooks.access import Directory
+from playbooks.connections import mcp
+from playbooks.connections.accounts import ModelAccount, account_for
+from playbooks.connections.hosts import PrivateHosts, allows
+from playbooks.connections.mailboxes import Mailbox
+from playbooks.connections.models import Model, Models
+from playbooks.connections.outbound import Refused
+from playbooks.connections.redaction import Redactor
+from store import connections
+from store.connections import Connection
+from store.database import Database
+from store.definition import Definition
+from store.vault import Vault
+
+# A server may read such a path as another one than it seems to be.
+_DOUBTFUL_PATH = re.compile(r"\.\.|//|[;\\]|%(?:2[5EF]|3B|5C|00)", re.IGNORECASE)
+_PORT = re.compile(r"(?P<host>\[.*\]|[^:]*):(?P<port>[0-9]+)")
+
+
+class Unusable(Exception):
+    """With a reason that the routine's owner can act on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Keys:
+    """One run's connections."""
+
+    opened: Mapping[str, tuple[Connection, str | None]] = field(repr=False)
+    private_hosts: PrivateHosts
+    redactor: Redactor
+    model: Model | None
+
+    def bound_to(self, url: URL) -> list[Connection]:
+        return [each for each, _ in self.opened.values() if any(_binds(entry, url) for entry in each.settings.hosts)]
+
+    def headers(self, url: URL) -> dict[str, str]:
+        headers: dict[str, str] = {}
+        for connection in self.bound_to(url):
+            if url.scheme != "https" and not self.private_hosts.lists(url.raw_host or ""):
+                raise Refused(f"The secret of `{connection.name}` is not sent unencrypted. Use https://.")
+            headers |= _header(*self.opened[connection.name])
+        return headers
+
+    def reads(self, url: URL) -> bool:
+        """Whether a POST there is only a read."""
+        paths = [path for connection in self.bound_to(url) for path in connection.settings.read_paths]
+        return not _DOUBTFUL_PATH.search(url.raw_path) and any(fnmatchcase(url.raw_path, path) for path in paths)
+
+    def mailboxes(self) -> dict[str, Mailbox]:
+        return {
+            each.name: Mailbox(each.settings.url or "", secret or "", self._guard(each))
+            for each, secret in self.opened.values()
+            if each.settings.kind == "mailbox"
+        }
+
+    def servers(self) -> list[mcp.Server]:
+        return [self._server(each, secret) for each, secret in self.opened.values() if each.settings.kind == "mcp"]
+
+    def is_read_only(self, server: str, tool: str) -> bool:
+        return tool in self.opened[server][0].settings.read_only
+
+    def _server(self, connection: Connection, secret: str | None) -> mcp.Server:
+        settings = connection.settings
+        if settings.command:
+            environment = {settings.variable: secret} if settings.variable and secret else {}
+            return mcp.Server(connection.name, command=settings.command, environment=environment)
+        headers = _header(connection, secret)
+        return mcp.Server(connection.name, url=settings.url, headers=headers, private_hosts=self._guard(connection))
+
+    def _guard(self, connection: Connection) -> PrivateHosts | None:
+        """An endpoint that the operator set is exempt."""
+        return self.private_hosts if connection.added_by else None
+
+
+class Keyring:
+    def __init__(
+        self, database: Database, directory: Directory, vault: Vault, models: Models, private_hosts: PrivateHosts
+    ) -> None:
+        self._database, self._directory, self._vault = database, directory, vault
+        self._models, self._private_hosts = models, private_hosts
+
+    async def keys_for(self, definition: Definition) -> Keys:
+        found = await self._permitted(definition) if definition.needs else {}
+        opened = {name: (found[name], self._secret(found[name])) for name in definition.connections}
+        redactor = Redactor(secret for _, secret in opened.values() if secret)
+        return Keys(opened, self._private_hosts, redactor, self.model(found.get(definition.model or "")))
+
+    def model(self, named: Connection | None) -> Model | None:
+        """That account's, or else the operator's."""
+        return self._models.of(self._account(named)) if named else self._models.default
+
+    async def _permitted(self, definition: Definition) -> dict[str, Connection]:
+        found = await self._database.read(connections.named, definition.needs)
+        owner = await self._directory.person(definition.owner)
+        for name in definition.needs:
+            if name not in found:
+                raise Unusable(f"Its connection `{name}` has been removed. Add it again, or edit the routine.")
+            # Until someone takes it over, what needs nothing personal goes on.
+            inherited = owner and owner.deactivated and not found[name].personal_to
+            if not (inherited or (owner and await access.may_use(self._directory, owner, found[name]))):
+                advice = "An admin can allow that, or transfer the routine."
+                raise Unusable(f"Its owner may no longer use the connection `{name}`. {advice}")
+        return found
+
+    def _account(self, connection: Connection) -> ModelAccount:
+        settings = connection.settings
+        account = account_for(settings.model or "", settings.url, self._secret(connection), settings.price)
+        if account is None:
+            raise Unusable(f"The connection `{connection.name}` is not a model account.")
+        return replace(account, guarded=bool(connection.added_by))
+
+    def _secret(self, connection: Connection) -> str | None:
+        return self._vault.open(connection.sealed) if connection.sealed else None
+
+
+def host_and_port(entry: str) -> tuple[str, int | None]:
+    """Of one of a secret's hosts. With no port, it is bound to all of them."""
+    found = _PORT.fullmatch(entry)
+    return (found["host"].strip("[]"), int(found["port"])) if found else (entry, None)
+
+
+def _binds(entry: str, url: URL) -> bool:
+    host, port = host_and_port(entry)
+    return allows([host], url.raw_host or "") and port in (None, url.port)
+
+
+def _header(connection: Connection, secret: str | None) -> dict[str, str]:
+    name, _, value = connection.settings.header.partition(":")
+    return {name.strip(): value.strip().replace("{}", secret)} if secret else {}

@@ -1,0 +1,133 @@
+import asyncio
+
+from bot.local.cast import ADA, DANA, ENG, EVE, LEADS, OLIVE, OPS
+
+
+async def deactivate(bot, user, *, heard=True):
+    team = bot.workspace.team
+    team.directory.users[user].deleted = True
+    if heard:
+        await team.transport.send_event(team.envelope({"type": "user_change", "user": {"id": user, "deleted": True}}))
+
+
+async def owner_of(bot, handle):
+    return (await bot.api("GET", f"/routines/{handle}"))["owner"]
+
+
+async def test_an_owner_hands_one_over_with_its_url_and_secret_intact(bot):
+    routine = await bot.routine("alerts", "Down", webhook={}, editors=[EVE])
+    assert "Only its owner" in (await bot.type("/routine transfer alerts to @eve", EVE)).words
+    assert "full member" in (await bot.type("/routine transfer alerts to @gus")).words
+    assert "It is written" in (await bot.type("/routine transfer alerts")).words
+
+    assert "now owns `alerts`" in (await bot.type("/routine transfer alerts to @dana")).words
+    assert await owner_of(bot, "alerts") == DANA and (await bot.hook(routine, {}))[0] == 200
+    await bot.sees("Down")
+    await bot.sees("@olive has transferred alerts", DANA)
+
+
+async def test_admins_are_told_once_and_hand_everything_over(bot, site):
+    site.pages["/"] = "Up"
+    await bot.routine("mine", "Note", deliver=OLIVE, project=OLIVE)
+    await bot.routine("theirs", "Deploy", owner=EVE, approval={"approvers": [OLIVE]})
+    await bot.type(f"/watch {site.url}")
+    await bot.run("theirs")
+    await bot.sees("Deploy", OLIVE)
+    await deactivate(bot, OLIVE)
+
+    notice = await bot.sees("has been deactivated", ADA)
+    assert all(words in notice.words for words in ("1 routine and 1 watcher", "1 other routine", "1 open request"))
+    await bot.restart()
+    await bot.workspace.choose(ADA, notice, f"hand_over:{OLIVE}", DANA)
+
+    await bot.press(await bot.sees("Deploy", DANA), "Approve", DANA)
+    await bot.sees("Deploy", OPS)
+    await bot.run("mine")
+    await bot.sees("Note", DANA)
+    assert (await bot.api("GET", "/routines/theirs"))["approval"]["approvers"] == [DANA]
+    assert (await bot.api("GET", "/watchers/W-1"))["owner"] == DANA
+    assert len(bot.find("has been deactivated", ADA)) == 1 and "changed" in (await bot.sees("theirs", EVE)).words
+
+
+async def test_a_departure_during_downtime_is_found_and_what_is_not_personal_runs_on(bot):
+    await bot.connect("shared", hosts="a.example.com", secret="shared-secret", allow=[OLIVE])
+    await bot.press(await bot.type("/routine connect"), "Add a secret")
+    await bot.workspace.fill(OLIVE, {"name": "own", "hosts": "b.example.com", "secret": "own-secret"})
+    await bot.workspace.submit(OLIVE)
+    for name in ("shared", "own"):
+        await bot.routine(name, "console.log(1)", kind="javascript", connections=name)
+    await deactivate(bot, OLIVE, heard=False)
+    await bot.restart()
+
+    await bot.sees("has been deactivated", ADA)
+    assert [(await bot.run(name))["status"] for name in ("shared", "own")] == ["done", "failed"]
+    await bot.sees("may no longer use the connection `own`", ADA)
+    reply = await bot.type("/routine transfer all from @olive to @dana", ADA)
+    assert "`shared` will fail until @dana may use `shared`" in reply.words
+
+
+async def test_a_waiting_run_goes_on_with_the_new_owner(bot):
+    await bot.routine("job", "console.log(await bot.approve('One'), await bot.approve('Two'))", kind="javascript")
+    await bot.run("job")
+    await deactivate(bot, OLIVE)
+    await bot.api("POST", "/routines/job/transfer", {"to": "@dana"})
+
+    for action in ("One", "Two"):
+        await bot.press(await bot.sees(action, DANA), "Approve", DANA)
+    await bot.sees("true true")
+
+
+async def test_only_an_admin_passes_on_a_place_as_approver_and_no_quorum_shrinks(bot):
+    await bot.routine("solo", "One", approval={"approvers": [DANA]})
+    await bot.routine("pair", "Two", approval={"approvers": [DANA, EVE], "quorum": 2})
+    await asyncio.gather(bot.run("solo"), bot.run("pair"))
+
+    assert "Only workspace admins" in (await bot.type("/routine transfer all from @dana to @eve", EVE)).words
+    assert "Nothing was transferred" in (await bot.type("/routine transfer all from me to @eve", DANA)).words
+    done = await bot.api("POST", "/transfer", {"from": DANA, "to": EVE})
+    assert (done["named"], done["requests"], len(done["warnings"])) == (["solo"], 1, 2)
+    assert "not an approver" in (await bot.press(await bot.sees("One", DANA), "Approve", DANA)).words
+
+
+async def test_what_is_private_stays_private(bot):
+    await bot.routine("leads", project=LEADS, deliver=LEADS)
+    await bot.routine("diary", owner=EVE, project=EVE, deliver=EVE)
+
+    assert "private channel" in (await bot.type("/routine transfer leads to @dana")).words
+    assert "no routine" in (await bot.type("/routine transfer diary to me", ADA)).words
+    assert "Nothing was" in (await bot.type("/routine transfer all from @eve to me", ADA)).words
+    assert [await owner_of(bot, handle) for handle in ("leads", "diary")] == [OLIVE, EVE]
+
+
+async def test_every_change_is_in_the_trail_for_those_who_may_see_it(bot):
+    await bot.type("/routine new job on webhook approved by @dana: say Hello")
+    await bot.api("PUT", "/routines/job", {**await bot.api("GET", "/routines/job"), "playbook": "Classified"})
+    for command in ("resume job", "run job"):
+        await bot.type(f"/routine {command}")
+    await bot.press(await bot.sees("Classified", DANA), "Reject", DANA)
+    for command in ("routine pause job", "routine transfer job to @eve", "ticket new Mend", "ticket assign T-1 @eve"):
+        await bot.type(f"/{command}")
+    await bot.type("/routine delete job", EVE)
+    await bot.connect("api", hosts="example.com", secret="a-secret")
+    await bot.type("/routine new plans on demand: say Hush", OLIVE, LEADS)
+
+    trail = (await bot.api("GET", "/audit"))["items"][::-1]
+    assert [(each["by"], each["action"], each["subject"]) for each in trail] == [
+        (OLIVE, "created", "job"),
+        (None, "edited", "job"),
+        (OLIVE, "resumed", "job"),
+        (DANA, "rejected", "job"),
+        (OLIVE, "paused", "job"),
+        (OLIVE, "transferred", "job"),
+        (OLIVE, "created", "T-1"),
+        (OLIVE, "edited", "T-1"),
+        (EVE, "deleted", "job"),
+        (None, "connected", "api"),
+        (OLIVE, "created", "plans"),
+    ]
+    assert trail[1]["detail"] == "version 2: playbook"
+    seen = [(await bot.type("/routine audit", user, ENG)).words for user in (DANA, ADA)]
+    assert [[name in words for name in ("`job`", "`api`", "`plans`")] for words in seen] == [
+        [True, False, False],
+        [True] * 3,
+    ]
