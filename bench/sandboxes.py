@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from playbooks.limits import MB
-from playbooks.sandbox import Answer, Language, Sandboxes, Script, javascript
+from playbooks.sandbox import Answer, Sandboxes, Script, javascript
 from store.definition import Language
 
 ROUNDS = 40

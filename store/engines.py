@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.util import greenlet_spawn
 
 Work = Callable[[Connection], None]
 
@@ -73,7 +74,7 @@ class SQLite:
     async def write(self, work: Work) -> None:
         try:
             self._writer.exec_driver_sql("BEGIN IMMEDIATE")
-            work(self._writer)
+            await greenlet_spawn(work, self._writer)  # so that a long one can `let_others_run`
             await asyncio.get_running_loop().run_in_executor(self._disk, self._writer.commit)
         except Exception:
             self._writer.rollback()

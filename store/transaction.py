@@ -1,11 +1,13 @@
 """What every store function is handed: a connection, the time, and a place to note what should follow the commit."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from cachetools import Cache
 from sqlalchemy import Connection, CursorResult, Executable
+from sqlalchemy.util import await_
 
 from store.definition import Definition
 
@@ -36,6 +38,10 @@ class Tx:
 
     def run(self, statement: Executable, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
+
+    def let_others_run(self) -> None:
+        """For a long write, which on SQLite would hold the event loop. Reads go on meanwhile, and other writes wait."""
+        await_(asyncio.sleep(0))
 
     def run_each(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:

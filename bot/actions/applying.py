@@ -103,11 +103,13 @@ async def commit(desk: Desk, application: Application) -> None:
             if routines.lock(tx, [routine.id])[routine.id].file != routine.file:
                 raise Refusal(f"`{routine.handle}` was applied from another file at the same moment. Try again.")
             switching.remove(tx, None, routine, definition)
+            tx.let_others_run()
         for each in application.changes:
             try:
                 saving.store(tx, desk.vault, each.plan)
             except Refusal as refusal:
                 raise Refusal(f"{each.plan.file}: {refusal}", refusal.field) from None
+            tx.let_others_run()
         for file, routine in moved.items():
             routines.set_file(tx, routine.id, file)
 

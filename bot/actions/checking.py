@@ -35,13 +35,23 @@ class Checked:
 
 
 async def check(
-    desk: Desk, actor: Actor, given: Mapping[str, Any], old: Definition | None, conversation: Conversation | None
+    desk: Desk,
+    actor: Actor,
+    given: Mapping[str, Any],
+    old: Definition | None,
+    conversation: Conversation | None,
+    *,
+    whole: bool = False,
 ) -> Checked:
+    """A file is `whole`: what it leaves out goes back to its default."""
     inherited = {"owner": actor.id} if actor else {}
     if old:
-        inherited = old.model_dump(include={"owner", "project", "timezone", "deliver"}, exclude_none=True)
+        kept = {"owner"} if whole else {"owner", "project", "timezone", "deliver"}
+        inherited = old.model_dump(include=kept, exclude_none=True)
     draft = fields.read(Definition, {**inherited, **given})
-    warnings = await _check_playbook(desk, draft)
+    # Checking a script takes a process, which is too slow for each unchanged file of a large `apply`.
+    same_script = draft.language and old and (old.kind, old.playbook) == (draft.kind, draft.playbook)
+    warnings = [] if same_script else await _check_playbook(desk, draft)
     (owner,) = await _members(desk, "owner", [draft.owner])
     places = Places(desk, actor, owner, old, warnings)
     project = await places.project(draft.project)

@@ -54,7 +54,7 @@ async def prepare(
     if state not in ("active", "paused", "unchanged"):
         raise Refusal("`state`: it must be 'active' or 'paused'.", "state")
     asked_handle = {"handle": given.pop("handle")} if "handle" in given else {}
-    checked = await checking.check(desk, actor, given, old, conversation)
+    checked = await checking.check(desk, actor, given, old, conversation, whole=file is not None)
     new = checked.definition
     if watcher := routine.watcher if routine else watcher:
         handle, state = (routine.first_handle, state) if routine else ("", "active")

@@ -45,6 +45,6 @@ def card(drafted: Drafted) -> Post:
 
 
 def settled(message: Json, how: str, by: str) -> Json:
-    """The same card, with what became of it in the place of its buttons."""
-    kept = [block for block in message["blocks"] if block["type"] not in ("actions", "context")]
+    """Its facts, with what became of it in the place of its playbook and its buttons."""
+    kept = [block for block in message["blocks"] if block["type"] == "section"]
     return {"text": message.get("text") or how, "blocks": [*kept, context(f"{how} by {mention(by)}")]}

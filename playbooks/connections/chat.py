@@ -83,7 +83,10 @@ class Chat:
         offered = [_offered(name, tool) for name, tool in tools.items()] + [
             # Strict mode takes only some schemas, and these are not ours.
             ToolDefinition(
-                name=tool["name"], description=tool["description"], parameters_json_schema=tool["schema"], strict=False
+                name=tool["name"],
+                description=tool["description"],
+                parameters_json_schema=_portable(tool["schema"]),
+                strict=False,
             )
             for tool in foreign
         ]
@@ -148,6 +151,10 @@ class Conversation:
 
     def _failure(self, error: Exception) -> ModelFailed:
         account = self._chat.account
+        cause: BaseException | None = error
+        while cause := cause and cause.__cause__:
+            if isinstance(cause, guarded.Private):
+                return ModelFailed(f"The model {account} was not asked: {cause}", passing=False)
         body = getattr(error, "body", None)
         body = body.get("error", body) if isinstance(body, dict) else body
         said = str((body.get("message") if isinstance(body, dict) else body) or getattr(error, "message", repr(error)))
@@ -171,7 +178,21 @@ def _as_json(value: Any) -> str:
 def _offered(name: str, tool: type[BaseModel]) -> ToolDefinition:
     schema = tool.model_json_schema(schema_generator=GenerateToolJsonSchema)
     schema = {key: value for key, value in schema.items() if key not in ("title", "description")}
-    return ToolDefinition(name=name, description=cleandoc(tool.__doc__ or ""), parameters_json_schema=schema)
+    return ToolDefinition(name=name, description=cleandoc(tool.__doc__ or ""), parameters_json_schema=_portable(schema))
+
+
+def _portable(schema: Any) -> Any:
+    """llama.cpp turns a schema into a grammar, and fails on an unanchored `pattern` or a large `maxLength`."""
+    if isinstance(schema, list):
+        return [_portable(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    # An argument may have either name too, and is then a schema itself.
+    return {
+        key: _portable(value)
+        for key, value in schema.items()
+        if key not in ("pattern", "maxLength") or isinstance(value, dict)
+    }
 
 
 def _connect(

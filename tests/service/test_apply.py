@@ -75,10 +75,7 @@ async def test_an_edit_is_shown_as_a_diff_and_a_dry_run_changes_nothing(bot, cli
     "removed",
     [
         "timeout: 5m\nnotify: '@dana'\nhosts: []\napproval: {}\nschedule: hourly\ndescription: b\ncaps: {tickets: 1}",
-        pytest.param(
-            "timezone: Asia/Tokyo\ndeliver: '#ops'\nproject: '#eng'",
-            marks=pytest.mark.xfail(strict=True, reason="`checking.check` inherits these for a file too"),
-        ),
+        "timezone: Asia/Tokyo\ndeliver: '#ops'\nproject: '#eng'",
     ],
     ids=["plain fields", "fields that an edit in Slack inherits"],
 )

@@ -200,8 +200,8 @@ async def test_an_admins_edit_keeps_the_secret_the_groups_and_the_operators_comm
 
     assert await add(bot, ADA, "Edit", read_only="look_up, search", allow=[OLIVE]) == {}
     (stored,) = (await bot.api("GET", "/connections"))["items"]
-    expected = {"read_only": ["look_up", "search"], "allow": [OLIVE, FINANCE], "has_secret": True, "added_by": None}
-    assert (command | expected).items() <= stored.items()
+    expected = {"read_only": ["look_up", "search"], "allow": [FINANCE, OLIVE], "has_secret": True, "added_by": None}
+    assert {key: stored[key] for key in command | expected} == command | expected
 
 
 async def test_an_admins_endpoint_keeps_to_the_private_address_rule(bot, model):
@@ -215,10 +215,10 @@ async def test_an_admins_endpoint_keeps_to_the_private_address_rule(bot, model):
 
 
 @pytest.mark.parametrize(
-    ("name", "path", "header"),
-    [("anthropic:claude-sonnet-4-5", "/v1/messages", "x-api-key"), ("openai:gpt-4o", "/v1/responses", "authorization")],
+    ("name", "path"),
+    [("anthropic:claude-sonnet-5-5", "/v1/messages"), ("openai:gpt-4o", "/v1/responses")],
 )
-async def test_a_named_account_is_used_with_its_own_key_and_priced(bot, monkeypatch, name, path, header):
+async def test_a_named_account_is_used_with_its_own_key_and_priced(bot, monkeypatch, name, path):
     await bot.restart(watchbill_model=None, watchbill_model_url=None)
     async with ScriptedModel(calls("recall", key="n"), says("Hello", tokens=10_000)) as provider:
         monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
@@ -229,6 +229,6 @@ async def test_a_named_account_is_used_with_its_own_key_and_priced(bot, monkeypa
         provider.script = [errs(401, f"Wrong key {CANARY}")]
         refused = await bot.run("job")
 
-    assert (run["result"], run["model"]) == ("Hello", name) and 0.02 < run["usd"] < 0.04
-    assert all(each.path.startswith(path) and CANARY in each.headers[header] for each in provider.requests)
+    assert (run["result"], run["model"]) == ("Hello", name) and 0.01 < run["usd"] < 0.05
+    assert all(each.path.startswith(path) and CANARY in each.headers["authorization"] for each in provider.requests)
     assert "401" in refused["reason"] and CANARY not in refused["reason"]

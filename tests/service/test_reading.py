@@ -41,7 +41,7 @@ async def test_any_other_channel_is_refused(bot, channel, owner, cause):
 
 async def test_its_owner_must_be_in_the_channel_at_each_run(bot):
     await script(bot, texts_in("'#leads'"), deliver=OLIVE)
-    bot.workspace.directory.channels[LEADS].members.remove(OLIVE)
+    bot.workspace.channels[LEADS].members.remove(OLIVE)
     await bot.wait(10)
 
     assert "owner is not in it" in (await bot.run("job"))["result"]

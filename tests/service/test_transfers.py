@@ -1,13 +1,13 @@
 import asyncio
 
-from bot.local.cast import ADA, DANA, ENG, EVE, LEADS, OLIVE, OPS
+from bot.local.cast import ADA, DANA, ENG, EVE, LEADS, OLIVE, OPS, TEAM
 
 
 async def deactivate(bot, user, *, heard=True):
-    team = bot.workspace.team
-    team.directory.users[user].deleted = True
+    bot.workspace.users[user].deleted = True
     if heard:
-        await team.transport.send_event(team.envelope({"type": "user_change", "user": {"id": user, "deleted": True}}))
+        event = {"type": "user_change", "user": {"id": user, "deleted": True}}
+        await bot.workspace.transport.send_event({"type": "event_callback", "team_id": TEAM, "event": event})
 
 
 async def owner_of(bot, handle):
