@@ -4,13 +4,14 @@ import sys
 
 import uvloop
 
-from bench import channels, sandboxes, screens, size, watchers
+from bench import channels, playbooks, sandboxes, screens, size, watchers
 
 BENCHMARKS = {
     "size": size.measure,
     "screens": screens.measure,
     "channels": channels.measure,
     "watchers": watchers.measure,
+    "playbooks": playbooks.measure,
     "sandboxes": sandboxes.measure,
 }
 

@@ -23,7 +23,7 @@ async def page(visit: Visit, reference: Reference | None, before: int | None = N
 def _line(change: Change) -> str:
     who, detail = (
         mention(change.by) if change.by else "The operator",
-        change.detail and f": {shown(change.detail, 250)}",
+        change.detail and f" ({shown(change.detail, 250)})",
     )
     subject = (
         f"the settings of {mention(change.subject)}"

@@ -20,7 +20,7 @@ _FORMATTING = re.compile(r"\*+|~+|`+|^#+ ", re.MULTILINE)
 
 def of(backtest: Backtest) -> Screen:
     pairs, name = backtest.pairs, bold(backtest.new.name)
-    changed, broken = sum(pair.changed for pair in pairs), sum(_breaks(pair) for pair in pairs)
+    changed = sum(pair.changed for pair in pairs)
     if pairs[0].event is None:
         verdict = f"{name} has no events to go by, so both versions ran just now. "
         verdict += "*The result changes.*" if changed else "*The result stays the same.*"
@@ -29,7 +29,7 @@ def of(backtest: Backtest) -> Screen:
             f"{changed} of {len(pairs)} {'changes' if changed == 1 else 'change'}" if changed else "Nothing changes"
         )
         verdict = f"{name} on its last {counted(len(pairs), 'event') if pairs[1:] else 'event'}. *{outcome}.*"
-    blocks = [section(verdict + (f"\n:x: The edit fails on {broken} that went well before." if broken else ""))]
+    blocks = [section("\n".join([verdict, *_worse(pairs)]))]
     if any(backtest.estimates):
         costs = [shown(each.words) if each else "No model is used." for each in backtest.estimates]
         blocks.append(facts(zip(("Cost today", "Cost with your edit"), costs, strict=True)))
@@ -39,8 +39,15 @@ def of(backtest: Backtest) -> Screen:
     return Screen(verdict, [*blocks, {"type": "divider"}, context("Nothing was sent, written, remembered or asked.")])
 
 
-def _breaks(pair: Pair) -> bool:
-    return pair.after.status in ("failed", "capped") and pair.before.status in ("done", "clean", "warned")
+def _worse(pairs: list[Pair]) -> list[str]:
+    were_well = [pair for pair in pairs if pair.before.status in ("done", "clean", "warned")]
+    counts = {
+        ":x: With your edit, {} would fail.": sum(pair.after.status in ("failed", "capped") for pair in were_well),
+        ":warning: With your edit, {} would get a warning.": sum(
+            pair.after.status == "warned" != pair.before.status for pair in were_well
+        ),
+    }
+    return [words.format(count if pairs[1:] else "it") for words, count in counts.items() if count]
 
 
 def _compared(pair: Pair) -> list[Json]:
