@@ -129,6 +129,12 @@ async def test_a_check_runs_nothing(language, source):
     await sandboxes().check(language, source)
 
 
+async def test_a_files_import_passes_the_check_and_fails_the_run():
+    source = "import text from 'file:///no/such/file' with {type: 'text'}"
+    await sandboxes().check("javascript", source)
+    assert "no files" in str(await failure("javascript", source))
+
+
 async def test_python_is_checked_before_anything_is_built(tmp_path):
     unbuilt = sandboxes(cache=tmp_path)
     for source in ("x = 1\nif x\n  pass", "x = 1\nprint(f'{x}'"):

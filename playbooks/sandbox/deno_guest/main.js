@@ -29,7 +29,8 @@ function load(language, source) {
 // The whole module is parsed before any import is evaluated, and the one that throws comes first.
 function check({ language, source }) {
   return load(language, `import "data:text/javascript,throw '${CHECKED}'";${source}`).catch((error) => {
-    if (error !== CHECKED) throw error;
+    // Whether a file may be read is no matter of syntax, so its run is what fails.
+    if (error !== CHECKED && !/^Requires read access/.test(error?.message)) throw error;
   });
 }
 
