@@ -41,7 +41,7 @@ from playbooks.runner import Runner
 from playbooks.sandbox import Sandboxes
 from store import advisories, decisions, expectations, failures, listening, outbox, queue, readmit, retention, timers
 from store.database import Database
-from store.dispatch import Dispatch, Drain, InProcess
+from store.dispatch import Drain, dispatch_for
 from store.vault import Vault, check_key
 from triggers import conditions, followups, schedules
 from triggers.channels import Channels
@@ -114,7 +114,8 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
                 departures.look_again()
 
         slack_app = SlackApp(slack, router, hearing, channels, user_changed, signing_secret)
-        gate = Gate()
+        dispatch = dispatch_for(database, location, settings.watchbill_takeover)
+        gate = Gate(dispatch)
         app = application(
             desk,
             Webhooks(database, vault, limits),
@@ -134,9 +135,9 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
 
         transcripts = SlackTranscripts(slack, hearing, directory)
         kit = Kit(database, outbound, directory, transcripts, Drafter(desk), keyring, sandboxes, limits)
-        runner = Runner(kit, node=settings.dyno or socket.gethostname())
+        runner = Runner(kit, node=settings.watchbill_node or settings.dyno or socket.gethostname())
         follow_ups = FollowUps(database, directory, has_model=desk.has_model)
-        dispatch: Dispatch = InProcess(database)
+        stack.callback(asyncio.create_task(runner.heed_cancellations()).cancel)
         stack.push_async_callback(dispatch.stop)
         await dispatch.start(
             {

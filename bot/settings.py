@@ -107,6 +107,8 @@ class Settings(Address):
     watchbill_smtp_url: Annotated[str, _readable_by(read_server)] | None = Field(None, repr=False)
     watchbill_mail_from: Annotated[str, _readable_by(read_sender)] | None = None
     watchbill_keep_runs: _Seconds = 30 * DAY
+    watchbill_node: Annotated[str, _matching(r"[\w.:-]{1,100}", "it takes letters, digits and . : - _")] | None = None
+    watchbill_takeover: Annotated[_Seconds, Field(ge=2)] = 15
     watchbill_max_webhook: _Size = _LIMITS.webhook_bytes
     watchbill_max_page: _Size = _LIMITS.page_bytes
     watchbill_max_page_time: _Seconds = int(_LIMITS.page_seconds)

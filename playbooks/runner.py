@@ -15,7 +15,7 @@ from playbooks.kit import Kit
 from playbooks.limits import EVENT_SECONDS, result_too_large
 from playbooks.sandbox import SandboxUnavailable
 from playbooks.work import Waiting, Work
-from store import events, journal, outcomes, queue
+from store import events, journal, outcomes, queue, runs
 from store.batcher import Unavailable
 from store.durations import seconds
 from store.events import Event
@@ -23,7 +23,7 @@ from store.lanes import LaneLost
 from store.outcomes import Ending
 from store.queue import Job
 from store.runs import Outcome
-from store.transaction import Effects, Lease
+from store.transaction import Lease
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,7 @@ MOST_SCRIPTS = 8
 _DIRECTORY_BACKOFF_SECONDS = (1, 2, 4, 8, 16, 32)
 _MOST_HEAVY_TEMPLATES = 2
 _BATCH_SECONDS = 0.01
+_CANCELLATION_SECONDS = 1
 
 
 class Runner:
@@ -41,7 +42,7 @@ class Runner:
         self._agents = asyncio.Semaphore(MOST_AGENTS)
         self._heavy_templates = asyncio.Semaphore(_MOST_HEAVY_TEMPLATES)
         self._deadlines: dict[int, asyncio.Timeout] = {}
-        kit.database.after_commit(self._stop_cancelled)
+        kit.database.after_commit(lambda effects: self._stop(effects.stopped_runs))
 
     async def drain(self, lease: Lease) -> None:
         while jobs := await self._database.read_item(queue.next_jobs, lease.key):
@@ -140,20 +141,31 @@ class Runner:
             return None
         attempt = None
         try:
-            async with asyncio.timeout(seconds(definition.timeout) - run.worked) as self._deadlines[run.id]:
+            async with asyncio.timeout(seconds(definition.timeout) - run.worked) as deadline:
+                self._deadlines[run.id] = deadline
                 recorded = await self._database.read(journal.load, run.id)
                 attempt = Attempt(Work(self._kit, keys, lease, run, definition, recorded))
                 outcome = await (attempt.add_turn(alert) if alert else attempt.run())
         except TimeoutError:
             return alert or _timed_out(job, attempt.trouble if attempt else None)
         finally:
-            del self._deadlines[run.id]
+            # This node may have taken the lane over from itself, and be running it twice for a moment.
+            if self._deadlines.get(run.id) is deadline:
+                del self._deadlines[run.id]
         reason = outcome.prose and result_too_large(outcome.prose.text, self._limits.result_bytes)
         return Outcome("failed", reason=reason) if reason else outcome
 
-    def _stop_cancelled(self, effects: Effects) -> None:
+    async def heed_cancellations(self) -> None:
+        """Another node's commit is not heard of here."""
+        while True:
+            await asyncio.sleep(_CANCELLATION_SECONDS)
+            if self._deadlines:
+                with suppress(Unavailable):
+                    self._stop(await self._database.read(runs.finished_among, list(self._deadlines)))
+
+    def _stop(self, run_ids: list[int]) -> None:
         """A cancelled run has its ending already, so running out its clock only frees the worker."""
-        for run_id in effects.stopped_runs:
+        for run_id in run_ids:
             if (deadline := self._deadlines.get(run_id)) and not deadline.expired():
                 deadline.reschedule(0)
 

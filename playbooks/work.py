@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from playbooks.connections.hosts import hosts_named_in
@@ -11,6 +12,7 @@ from playbooks.connections.keyring import Keys
 from playbooks.kit import Kit
 from playbooks.limits import MB, size_in_words
 from store import journal
+from store.batcher import Unavailable
 from store.definition import Definition
 from store.journal import Entry, Step, StepKind
 from store.runs import Outcome, Run
@@ -22,6 +24,7 @@ MOST_STEPS = 10_000
 _MOST_JOURNAL_BYTES = 64 * MB
 _MOST_WARNINGS = 20
 _WRITE_GRACE_SECONDS = 5
+_OUTAGE_PAUSE_SECONDS = 0.5
 _ASTRAY = "When it resumed, it did not take the steps that it had taken before, so it was stopped and did nothing more."
 
 
@@ -114,10 +117,15 @@ class Work:
         step = self._new("write", summary, request)
 
         async def perform() -> None:
+            held_at = time.monotonic()
             await self.database.write(journal.add, self._entry(step))
+            await self.database.confirm(self._lease, held_at)
             how, step.result = await do()
             step.summary, step.finished_at = f"{summary[:300]} ({how})", self.database.clock()
-            await self.database.write(journal.complete, self._entry(step))
+            while True:  # only this task knows how it went, so that must outlast an outage
+                with suppress(Unavailable):
+                    return await self.database.write(journal.complete, self._entry(step))
+                await asyncio.sleep(_OUTAGE_PAUSE_SECONDS)
 
         task = asyncio.create_task(perform())
         try:

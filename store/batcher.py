@@ -1,6 +1,7 @@
 """Joins concurrent callers into one transaction, with no added wait when idle."""
 
 import asyncio
+import logging
 import sqlite3
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
@@ -9,8 +10,9 @@ from typing import Any
 
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
-from store.engines import InUse
 from store.transaction import Tx
+
+log = logging.getLogger(__name__)
 
 Operation = Callable[[Tx, list[Any]], Sequence[Any] | None]
 """Takes a list of items, and returns a result for each or nothing."""
@@ -20,8 +22,8 @@ LARGEST_BATCH = 256
 # Unique violation, serialisation failure and deadlock: another writer got there first, and a second look settles it.
 _LOST_RACE = ("23505", "40001", "40P01")
 _TRIES = 4
-# The classes of connection faults, read-only servers, exhausted resources, shutdowns and I/O errors.
-_OUTAGES = ("08", "25006", "53", "57", "58")
+# Connection faults, read-only servers, stalled transactions, exhausted resources, shutdowns and I/O errors.
+_OUTAGES = ("08", "25006", "25P03", "53", "57", "58")
 
 
 class Unavailable(Exception):
@@ -42,7 +44,7 @@ class Batcher:
         self._urgent: deque[_Call] = deque()
         self._ordinary: deque[_Call] = deque()
         self._worker: asyncio.Task[None] | None = None
-        self._finished = False
+        self._finished = self._in_trouble = False
 
     def submit(self, operation: Operation, item: Any, *, urgent: bool = False) -> asyncio.Future[Any]:
         """The operation goes ahead even if its caller stops waiting."""
@@ -87,7 +89,11 @@ class Batcher:
         except Exception as error:
             # A commit that failed may have happened all the same, so it is never repeated.
             if committing or _is_outage(error):
-                _fail(calls, Unavailable(str(getattr(error, "orig", error))))
+                cause = str(getattr(error, "orig", None) or error) or type(error).__name__
+                if not self._in_trouble:
+                    log.error("the database is unavailable: %s", cause)
+                self._in_trouble = True
+                _fail(calls, Unavailable(cause))
             elif len(calls) > 1:
                 for call in calls:
                     await self._run([call])
@@ -99,6 +105,9 @@ class Batcher:
             else:
                 _fail(calls, Unavailable("other writers keep getting there first"))
         else:
+            if self._in_trouble:
+                log.info("the database answers again")
+                self._in_trouble = False
             for call in calls:
                 if not call.future.done():
                     call.future.set_result(call.result)
@@ -128,7 +137,7 @@ def _is_outage(error: Exception) -> bool:
         state = str(getattr(error.orig, "sqlstate", ""))
         broken = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
         return (broken or state.startswith(_OUTAGES)) and not _lost_a_race(error)
-    return isinstance(error, OSError | InUse) or hasattr(error, "sqlstate")  # while connecting
+    return isinstance(error, OSError) or hasattr(error, "sqlstate")  # while connecting
 
 
 def _lost_a_race(error: Exception) -> bool:

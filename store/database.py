@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ Clock = Callable[[], float]
 
 _CACHED_DEFINITION_BYTES = 16 << 20
 _SETTLE_SECONDS = 0.5
+_SURELY_HELD_SECONDS = 1
 
 
 def _each(tx: Tx, calls: list[Callable[[Tx], object]]) -> list[object]:
@@ -45,6 +47,7 @@ class Database:
         )
         self._reads, self._writes = Batcher(self._read), Batcher(self._write)
         self._listeners: list[Callable[[Effects], None]] = []
+        self._last_steps: list[Callable[[Tx], None]] = []
         self._wakes_in_doubt: list[Lease] = []
         self._settling: asyncio.Task[None] | None = None
 
@@ -58,6 +61,9 @@ class Database:
             self._settling.cancel()
         await self._reads.finish()
         await self._engine.close()
+
+    def before_commit(self, step: Callable[[Tx], None]) -> None:
+        self._last_steps.append(step)
 
     def after_commit(self, listener: Callable[[Effects], None]) -> None:
         self._listeners.append(listener)
@@ -89,6 +95,12 @@ class Database:
         """Concurrent callers of one function become one call, with a list of their items."""
         return self._writes.submit(change, item)
 
+    async def confirm(self, lease: Lease, held_at: float) -> None:
+        """Just before acting outside. A process that was frozen since `held_at` may have lost its lane meanwhile."""
+        while time.monotonic() - held_at > _SURELY_HELD_SECONDS:
+            held_at = time.monotonic()
+            await self.read(lanes.check, lease)
+
     async def _read(self, body: Callable[[Tx], None]) -> None:
         await self._engine.read(lambda connection: body(Tx(connection, self.clock(), self._definitions)))
 
@@ -100,12 +112,13 @@ class Database:
             tx = Tx(connection, self.clock(), self._definitions, effects)
             lanes.pick_up(tx, self._wakes_in_doubt)
             body(tx)
+            for step in self._last_steps:
+                step(tx)
             committing = True
 
         try:
             await self._engine.write(work)
         except Exception:
-            self._definitions.clear()  # it may hold a version that was never committed
             if committing and effects.woken:
                 self._wakes_in_doubt += effects.woken
                 self._settling = self._settling or asyncio.create_task(self._settle())

@@ -13,15 +13,22 @@ from sqlalchemy.util import greenlet_spawn
 
 Work = Callable[[Connection], None]
 
-_ONE_NODE_LOCK = 0x5741_5443_4842  # any number that nothing else in the database uses
+APPLICATION = "watchbill"
+"""What its connections to PostgreSQL are called there."""
+
+_WRITE_TURN = 0x5741_5443_4842  # any number that nothing else in the database locks
+_TAKE_TURN = f"SELECT pg_advisory_xact_lock({_WRITE_TURN})"
+_SESSION = """
+-- A node that freezes in a transaction would hold up all the others.
+SET idle_in_transaction_session_timeout = '5s';
+-- Nothing is acknowledged before it is on disk.
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+"""
+_CONNECT_SECONDS, _STATEMENT_SECONDS = 10, 60
 
 
 class CannotOpen(Exception):
     """The database cannot be used, for a reason that the operator can mend."""
-
-
-class InUse(CannotOpen):
-    """Another process has the database."""
 
 
 class Engine(Protocol):
@@ -45,7 +52,7 @@ class SQLite:
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
-            raise InUse(f"another Watchbill is using {path}. Stop it, or set WATCHBILL_DATA_DIR") from None
+            raise CannotOpen(f"another Watchbill is using {path}. Stop it, or set WATCHBILL_DATA_DIR") from None
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"check_same_thread": False, "isolation_level": None},
@@ -89,28 +96,25 @@ class SQLite:
 
 
 class PostgreSQL:
-    """The one connection that writes also holds the lock that keeps other processes out, so both are lost together."""
+    """Write transactions take turns across all nodes, as they do on SQLite.
+
+    Each is a batch that locks many rows in no fixed order, so side by side they would mostly deadlock.
+    """
 
     def __init__(self, url: str) -> None:
-        # Imported here, since they cost a SQLite installation start-up time and memory.
-        import asyncpg
+        # Imported here, since it costs a SQLite installation start-up time and memory.
         from sqlalchemy.ext.asyncio import create_async_engine
 
-        # asyncpg reads the URL itself, so `postgres://` and options such as `sslmode` work as they do for psql.
-        connect = partial(asyncpg.connect, url, timeout=10)
-
-        async def connect_alone() -> Any:
-            connection = await connect()
-            if not await connection.fetchval("SELECT pg_try_advisory_lock($1)", _ONE_NODE_LOCK):
-                await connection.close()
-                raise InUse("another Watchbill is using the database at DATABASE_URL. Stop it first")
-            return connection
-
         engine = partial(
-            create_async_engine, "postgresql+asyncpg://", pool_size=1, max_overflow=0, hide_parameters=True
+            create_async_engine,
+            "postgresql+asyncpg://",
+            async_creator=partial(connect, url),
+            pool_size=1,
+            max_overflow=0,
+            hide_parameters=True,
         )
-        self._writer = engine(async_creator=connect_alone)
-        self._reader = engine(async_creator=connect, isolation_level="REPEATABLE READ")  # one snapshot, as on SQLite
+        self._writer = engine(isolation_level="READ COMMITTED")  # so that it sees what committed while it waited
+        self._reader = engine(isolation_level="REPEATABLE READ")  # one snapshot, as on SQLite
 
     async def read(self, work: Work) -> None:
         async with self._reader.connect() as connection:
@@ -118,6 +122,7 @@ class PostgreSQL:
 
     async def write(self, work: Work) -> None:
         async with self._writer.begin() as connection:
+            await connection.exec_driver_sql(_TAKE_TURN)
             await connection.run_sync(work)
 
     async def close(self) -> None:
@@ -125,8 +130,26 @@ class PostgreSQL:
         await self._writer.dispose()
 
 
+async def connect(url: str) -> Any:
+    """asyncpg reads the URL itself, so `postgres://` and options such as `sslmode` work as they do for psql."""
+    import asyncpg
+
+    connection = await asyncpg.connect(
+        url,
+        timeout=_CONNECT_SECONDS,
+        command_timeout=_STATEMENT_SECONDS,
+        server_settings={"application_name": APPLICATION},
+    )
+    try:
+        await connection.execute(_SESSION)
+    except BaseException:
+        connection.terminate()
+        raise
+    return connection
+
+
 async def open_engine(location: Path | str, prepare: Work) -> Engine:
-    """Open a SQLite file or a PostgreSQL URL, for this process alone, and run a first transaction."""
+    """Open a SQLite file, for this process alone, or a PostgreSQL URL, and run a first transaction."""
     try:
         engine = SQLite(location) if isinstance(location, Path) else PostgreSQL(location)
         try:

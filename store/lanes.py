@@ -30,6 +30,7 @@ _LOCK = select(*_lease).where(_named).order_by(lanes.c.key).with_for_update()
 _IDLE = update(lanes).where(_named).values(wakes=0)
 _BUSY = select(lanes.c.key).where(_named, lanes.c.wakes > 0).order_by(lanes.c.key).with_for_update()
 _PICK_UP = update(lanes).where(lanes.c.wakes > 0).values(epoch=lanes.c.epoch + 1).returning(*_lease)
+_CHECK = select(lanes.c.epoch).where(lanes.c.key == bindparam("lane"))
 _this = lanes.c.key == bindparam("lane")
 _PACE = select(lanes.c.paced_until).where(_this)
 _SET_PACE = update(lanes).where(_this)
@@ -56,6 +57,11 @@ def hold(tx: Tx, leases: Collection[Lease]) -> dict[str, Lease]:
         if current[lease.key].epoch != lease.epoch:
             raise LaneLost(lease.key)
     return current
+
+
+def check(tx: Tx, lease: Lease) -> None:
+    if tx.run(_CHECK, lane=lease.key).scalar() != lease.epoch:
+        raise LaneLost(lease.key)
 
 
 def rest(tx: Tx, leases: list[Lease]) -> list[Lease | None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from sqlalchemy import Column, ColumnElement, Table, delete, exists, func, or_, select
+from sqlalchemy import Column, ColumnElement, Table, delete, exists, func, or_, select, text
 
 from store import inbox
 from store.admit import DEDUPE_SECONDS
@@ -79,7 +79,7 @@ def _prune_trials(tx: Tx, cutoff: float) -> None:
     later = versions.alias()
     has_later = exists().where(later.c.routine_id == versions.c.routine_id, later.c.number < versions.c.number)
     in_use = exists().where(runs.c.routine_id == versions.c.routine_id, runs.c.version == versions.c.number)
-    tx.run(delete(versions).where(versions.c.number < 0, versions.c.created_at < cutoff, has_later, ~in_use))
+    tx.run(delete(versions).where(text("versions.number < 0"), versions.c.created_at < cutoff, has_later, ~in_use))
 
 
 def _prune_lapsed(tx: Tx, key: Column[str], age: Column[float], lifetime: float) -> bool:

@@ -153,7 +153,7 @@ def with_definitions(tx: Tx, found: Collection[Routine]) -> list[tuple[Routine, 
 
 def definitions(tx: Tx, wanted: Collection[tuple[int, int]]) -> dict[tuple[int, int], Definition]:
     """Definitions by routine and version. A version never changes, so they are cached."""
-    found = {key: tx.definitions[key] for key in wanted if key in tx.definitions}
+    found = {key: known for key in wanted if (known := tx.new_versions.get(key) or tx.definitions.get(key))}
     missing: dict[int, list[int]] = {}
     for routine_id, number in set(wanted) - found.keys():
         missing.setdefault(number, []).append(routine_id)
@@ -285,6 +285,7 @@ def _copied(new: Definition) -> dict[str, str | float | None]:
 
 def _insert_version(tx: Tx, routine_id: int, number: int, new: Definition, author: str | None) -> None:
     stored = new.model_dump_json(exclude_none=True)
+    tx.new_versions[routine_id, number] = Definition.model_validate_json(stored)
     tx.run(insert(versions), routine_id=routine_id, number=number, definition=stored, author=author, created_at=tx.now)
 
 

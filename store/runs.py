@@ -107,6 +107,10 @@ def of_event(tx: Tx, event_id: int) -> Run | None:
     return next(iter(_newest_first(tx, 1, runs.c.event_id == event_id, _untested)), None)
 
 
+def finished_among(tx: Tx, ids: Collection[int]) -> list[int]:
+    return list(tx.run(select(runs.c.id).where(runs.c.id.in_(ids), runs.c.finished_at.is_not(None))).scalars())
+
+
 def unfinished_ids(tx: Tx, routine_id: int) -> list[int]:
     query = select(runs.c.id).where(runs.c.routine_id == routine_id, runs.c.finished_at.is_(None))
     return list(tx.run(query.order_by(runs.c.id.desc())).scalars())

@@ -108,6 +108,7 @@ versions = Table(
     Column("definition", Text, nullable=False),
     Column("author", Text),  # unset for the operator's token
     Column("created_at", Double, nullable=False),
+    _sparse_index("versions_on_trial", "number < 0", "created_at"),
 )
 
 events = Table(
@@ -245,6 +246,9 @@ lanes = Table(
     Column("epoch", BigInteger, nullable=False),
     Column("wakes", BigInteger, nullable=False),  # 0 while idle
     Column("paced_until", Double, nullable=False),
+    # With several nodes: the job that it was last dispatched in, and whether a node has picked that up.
+    Column("job", BigInteger),
+    Column("held", Boolean),
 )
 
 timers = Table(

@@ -35,6 +35,8 @@ class Tx:
     now: float
     definitions: Cache[tuple[int, int], Definition]
     effects: Effects = field(default_factory=Effects)
+    new_versions: dict[tuple[int, int], Definition] = field(default_factory=dict)
+    """These stay out of the cache, since they may never commit."""
 
     def run(self, statement: Executable, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)

@@ -83,12 +83,15 @@ class Clock:
                 await self.sweep()
                 self._alarm = None
                 self._set_alarm(await self._database.read(timers.earliest))
+            except Unavailable:
+                pass
             except Exception:
                 log.exception("the sweep failed")
 
     async def _keep_house(self) -> None:
         # APScheduler awaits only what is declared `async`, and would call anything else in a thread.
-        await self._housekeeping()
+        with suppress(Unavailable):
+            await self._housekeeping()
 
     async def _wake(self) -> None:
         self._woken.set()

@@ -13,7 +13,7 @@ from bot.mail.account import MailAccount
 from bot.mail.drafts import Draft
 from bot.mail.smtp import Connection, NotNow
 from playbooks.access import Directory
-from store import approvals, outbox, threads
+from store import approvals, lanes, outbox, threads
 from store.batcher import Unavailable
 from store.database import Database
 from store.lanes import LaneLost
@@ -61,6 +61,7 @@ class MailDelivery:
         database = self._database
         try:
             if draft := await self._draft(message):
+                await database.read(lanes.check, lease)
                 await self._send(connection, message, draft)
             await database.write_item(outbox.mark_sent, (lease, [message]))
         except (LaneLost, Unavailable):

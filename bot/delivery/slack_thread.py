@@ -218,7 +218,9 @@ class Posting:
     async def _intend(self) -> None:
         await self._pace.wait()
         self._progress.intent_at = time.time()  # to be compared with Slack's timestamps
+        held_at = time.monotonic()
         await self._save(self._pace.spend())
+        await self._database.confirm(self._lease, held_at)
 
     def _settle(self, error: SlackError) -> None:
         if error.trouble is not Trouble.UNCLEAR:

@@ -43,13 +43,14 @@ class UrlDelivery:
 
     async def drain(self, lease: Lease) -> None:
         while True:
+            held_at = time.monotonic()
             batch, secret = await self._database.read_item(self._batches, lease.key)
             if not batch:
                 return
             if (not_before := batch[0].not_before) and not_before > self._database.clock():
                 await self._database.write(outbox.come_back, lease, not_before)
                 return
-            await self._send(lease, batch, secret)
+            await self._send(lease, batch, secret, held_at)
 
     def _batches(self, tx: Tx, lanes: list[str]) -> list[tuple[list[Message], str]]:
         batches = outbox.next_batches(tx, lanes)
@@ -60,9 +61,10 @@ class UrlDelivery:
             for batch in batches
         ]
 
-    async def _send(self, lease: Lease, batch: list[Message], secret: str) -> None:
+    async def _send(self, lease: Lease, batch: list[Message], secret: str, held_at: float) -> None:
         sent, trouble = 0, None
         async with self._hosts.setdefault(urlsplit(batch[0].destination).netloc, asyncio.Semaphore(_AT_ONCE_A_HOST)):
+            await self._database.confirm(lease, held_at)
             deadline = time.monotonic() + _BATCH_SECONDS
             try:
                 while sent < len(batch) and time.monotonic() < deadline:

@@ -23,7 +23,6 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, Refusal | DirectoryDown):
         return str(error)
     if isinstance(error, Unavailable):
-        log.error("the database is unavailable: %s", error)
         return "Watchbill's database is unavailable, so that may not have been done. Check, and try again shortly."
     log.error("a request from Slack failed", exc_info=error)
     return "Watchbill hit an error of its own, so that may not have been done. The operator's log has it."

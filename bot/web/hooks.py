@@ -14,6 +14,7 @@ from triggers.webhooks import Hook, Webhooks
 
 _BODIES_IN_FLIGHT = 8  # of the largest size; smaller ones share the same room
 _BODY_SECONDS = 120
+_REQUESTS_IN_FLIGHT = 2000
 
 
 class _Unwelcome(Exception):
@@ -24,8 +25,18 @@ class Hooks:
     def __init__(self, webhooks: Webhooks, limits: Limits) -> None:
         self._webhooks, self._limits = webhooks, limits
         self._room = _BODIES_IN_FLIGHT * limits.webhook_bytes
+        self._in_flight = 0
 
     async def receive(self, request: web.Request) -> web.Response:
+        if self._in_flight >= _REQUESTS_IN_FLIGHT:  # not even the inbox hears of it, since that would wait too
+            return error(503, "Requests are arriving faster than they can be stored.")
+        self._in_flight += 1
+        try:
+            return await self._receive(request)
+        finally:
+            self._in_flight -= 1
+
+    async def _receive(self, request: web.Request) -> web.Response:
         hook = await self._webhooks.find(request.match_info["handle"])
         if hook is None:
             return _no_such_routine()

@@ -1,6 +1,5 @@
 """The one web application, and what all of its routes share."""
 
-import logging
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -15,15 +14,15 @@ from bot.web.hooks import Hooks
 from playbooks.access import DirectoryDown
 from playbooks.limits import MB, size_in_words
 from store.batcher import Unavailable
+from store.dispatch import Dispatch
 from triggers.webhooks import Webhooks
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
 class Gate:
     """Closed while the service starts and stops, so that senders try again later."""
 
+    dispatch: Dispatch
     open: bool = False
 
 
@@ -51,8 +50,7 @@ def application(
             return error(404 if isinstance(refusal, NotFound) else 422, str(refusal))
         except DirectoryDown as outage:
             return error(503, str(outage))
-        except Unavailable as outage:
-            log.error("the database is unavailable: %s", outage)
+        except Unavailable:
             return error(503, "The database is unavailable.")
         except web.HTTPRequestEntityTooLarge:
             return error(413, f"The body is past the limit of {size_in_words(largest_request)}.")
@@ -62,6 +60,8 @@ def application(
             return error(404, "There is no such route.")
 
     async def healthz(_request: web.Request) -> web.Response:
+        if not gate.dispatch.healthy:
+            return answers.error(503, "This node is not picking work up, since it cannot reach the database's queue.")
         return web.json_response({"status": "ready"})
 
     app = web.Application(middlewares=[answer_errors], client_max_size=largest_request)

@@ -1,3 +1,4 @@
+import asyncio
 import time
 
 import pytest
@@ -72,10 +73,12 @@ def test_a_sealed_secret_differs_each_time_and_opens_again():
     assert vault.open(vault.seal("hunter2")) == "hunter2"
 
 
-async def test_a_second_opener_is_refused_and_the_first_goes_on(rig):
+async def test_a_second_opener_of_a_file_is_refused_and_the_first_goes_on(tmp_path):
+    first = await Database.open(tmp_path / "watchbill.db", time.time)
     with pytest.raises(CannotOpen, match="another Watchbill"):
-        await Database.open(rig.place, time.time)
-    await rig.create()
+        await Database.open(tmp_path / "watchbill.db", time.time)
+    await first.write(timers.earliest)
+    await first.close()
 
 
 async def test_a_closed_database_refuses_work_but_finishes_what_it_had(rig):
@@ -103,17 +106,13 @@ async def test_a_role_that_may_not_create_tables_is_refused_in_one_line(postgres
         await Database.open(url.replace("watchbill@", "reader:hunter2@"), time.time)
 
 
-async def test_a_lost_connection_is_made_again_only_if_nobody_took_its_place(postgresql):
+async def test_nodes_that_start_together_migrate_once_and_reconnect(postgresql):
     url = postgresql.new_database()
-    first = await Database.open(url, time.time)
+    nodes = await asyncio.gather(*(Database.open(url, time.time) for _ in range(3)))
     name = url.rpartition("/")[2]
     postgresql.sql(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'")
-    second = await Database.open(url, time.time)
-    for _ in range(2):
+    for node in nodes:
         with pytest.raises(Unavailable):
-            await first.write(timers.earliest)
-    await second.close()
-    await first.write(timers.earliest)
-    with pytest.raises(CannotOpen, match="another Watchbill"):
-        await Database.open(url, time.time)
-    await first.close()
+            await node.write(timers.earliest)
+        await node.write(timers.earliest)
+        await node.close()

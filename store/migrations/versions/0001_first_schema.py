@@ -166,6 +166,8 @@ def upgrade() -> None:
         sa.Column("epoch", sa.BigInteger(), nullable=False),
         sa.Column("wakes", sa.BigInteger(), nullable=False),
         sa.Column("paced_until", sa.Double(), nullable=False),
+        sa.Column("job", sa.BigInteger(), nullable=True),
+        sa.Column("held", sa.Boolean(), nullable=True),
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(
@@ -371,3 +373,4 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("routine_id", "number"),
     )
+    op.create_index("versions_on_trial", "versions", ["created_at"], **_where("number < 0"))

@@ -1,0 +1,1 @@
+"""Dispatch among any number of nodes on PostgreSQL, through PgQueuer."""

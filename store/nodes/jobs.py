@@ -1,0 +1,69 @@
+"""A job says "drain these lanes". It is enqueued in the transaction that wakes them, and each lane names its job."""
+
+from collections.abc import Sequence
+
+from pgqueuer import AsyncpgDriver, Queries
+from sqlalchemy import bindparam, column, exists, false, select, table, true, update
+from sqlalchemy.util import await_
+
+from store.tables import lanes
+from store.transaction import Lease, Tx
+
+ENTRYPOINT = "drain"
+
+# A job has a cost of its own, so lanes share one. Larger ones would not spread over the nodes.
+_LANES_A_JOB = 64
+
+_named = lanes.c.key.in_(bindparam("keys", expanding=True))
+_lease = (lanes.c.key, lanes.c.epoch, lanes.c.wakes)
+_in_the_job = (_named, lanes.c.job == bindparam("of_job"), lanes.c.wakes > 0)
+_ASSIGN = update(lanes).where(_named).values(job=bindparam("to_job"), held=False)
+_HOLD = update(lanes).where(*_in_the_job, lanes.c.held == false()).values(held=True).returning(*_lease)
+_AGAIN = update(lanes).values(epoch=lanes.c.epoch + 1).returning(*_lease)
+_TAKE_OVER = _AGAIN.where(*_in_the_job, lanes.c.held == true())
+
+
+def install(tx: Tx) -> None:
+    """Writes take turns, so nodes that start together do not collide."""
+    queries = _queries(tx)
+    await_(queries.upgrade() if await_(queries.schema_is_installed()) else queries.install())
+
+
+def enqueue_woken(tx: Tx) -> None:
+    keys = list(dict.fromkeys(lease.key for lease in tx.effects.woken))
+    if groups := [keys[start : start + _LANES_A_JOB] for start in range(0, len(keys), _LANES_A_JOB)]:
+        payloads: list[bytes | None] = ["\n".join(group).encode() for group in groups]
+        job_ids = await_(_queries(tx).enqueue([ENTRYPOINT] * len(groups), payloads, [0] * len(groups)))
+        for job_id, group in zip(job_ids, groups, strict=True):
+            tx.run(_ASSIGN, keys=group, to_job=job_id)
+
+
+def pick_up(tx: Tx, jobs: Sequence[tuple[int, bytes]]) -> list[list[Lease]]:
+    """A lane that has been held under its job before goes into a new one, since its last holder may end that."""
+    picked = []
+    for job_id, payload in jobs:
+        keys = payload.decode().split("\n")
+        picked.append([Lease(*row) for row in tx.run(_HOLD, keys=keys, of_job=job_id)])
+        if len(picked[-1]) < len(keys):
+            others = list(set(keys) - {lease.key for lease in picked[-1]})
+            tx.effects.woken += [Lease(*row) for row in tx.run(_TAKE_OVER, keys=others, of_job=job_id)]
+    return picked
+
+
+def sweep(tx: Tx) -> None:
+    """Dispatch again each busy lane whose job has gone."""
+    jobs = table(_queries(tx).qbe.settings.queue_table, column("id"))
+    woken_just_now = lanes.c.key.in_([lease.key for lease in tx.effects.woken])
+    orphans = _AGAIN.where(
+        lanes.c.wakes > 0, ~woken_just_now, ~exists(select(jobs.c.id).where(jobs.c.id == lanes.c.job))
+    )
+    tx.effects.woken += [Lease(*row) for row in tx.run(orphans)]
+
+
+def forget_finished(tx: Tx) -> None:
+    """Nothing reads PgQueuer's log."""
+    await_(_queries(tx).clear_queue_log(ENTRYPOINT))
+
+
+def _queries(tx: Tx) -> Queries:
+    return Queries(AsyncpgDriver(tx.connection.connection.driver_connection))
