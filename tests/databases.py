@@ -1,14 +1,21 @@
-"""Throwaway databases of both kinds. To use them, a conftest.py imports `location` and `postgresql`."""
+"""Throwaway databases of both kinds. A conftest.py imports the fixtures that it needs, and `postgresql`."""
 
+import asyncio
 import itertools
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import pytest
+
+from store.database import Database
 
 KINDS = ("sqlite", "postgresql")
 
@@ -53,12 +60,32 @@ class Server:
         self.sql(f"CREATE DATABASE {name}")
         return self.url(name)
 
+    @contextmanager
+    def migrated_database(self):
+        """The URL of a copy of a migrated database, which is quicker than migrating. It is dropped at the end."""
+        name = f"test_{next(self._numbers)}"
+        self.sql(f"CREATE DATABASE {name} TEMPLATE {self._template}")
+        try:
+            yield self.url(name)
+        finally:
+            self.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+    @cached_property
+    def _template(self):
+        with ThreadPoolExecutor(1) as apart:  # this thread's event loop belongs to the test
+            return apart.submit(asyncio.run, migrate(self.new_database())).result().rpartition("/")[2]
+
     def _run(self, program, *arguments):
         done = subprocess.run(
             [self._programs / program, *arguments], cwd=self._directory, user=self._user, capture_output=True, text=True
         )
         if done.returncode:
             raise RuntimeError(f"{program} failed: {done.stderr or done.stdout}")
+
+
+async def migrate(place):
+    await (await Database.open(place, time.time)).close()
+    return place
 
 
 def _programs():
@@ -101,3 +128,13 @@ def location(request, tmp_path):
     if request.param == "sqlite":
         return tmp_path / "watchbill.db"
     return request.getfixturevalue("postgresql").new_database()
+
+
+@pytest.fixture(params=KINDS)
+def database_url(request):
+    """The setting of that name: nothing for SQLite, or the URL of a migrated PostgreSQL database."""
+    if request.param == "sqlite":
+        yield None
+    else:
+        with request.getfixturevalue("postgresql").migrated_database() as url:
+            yield url

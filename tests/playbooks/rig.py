@@ -21,7 +21,7 @@ from store import approvals, decisions, journal, outbox, outcomes, queue, routin
 from store.admit import Arrival, admit
 from store.database import Database
 from store.definition import Definition
-from store.dispatch import InProcess
+from store.dispatch import dispatch_for
 from store.events import Event
 
 OWNER = "UOWNER"
@@ -44,21 +44,21 @@ class Seen:
 
 
 class Rig:
-    def __init__(self, path):
+    def __init__(self, location):
         self.account = None
         self.limits = Limits()
         self.private_hosts = "127.0.0.1"
         self.skew = 0
-        self._path = path
+        self._location = location
         self._handles = count(1)
         self._stack = AsyncExitStack()
         self._committed = asyncio.Event()
 
     async def restart(self, **changes):
-        """Stop as the service does, and open everything afresh on the same file."""
+        """Stop as the service does, and open everything afresh on the same database."""
         await self.stop()
         vars(self).update(changes)
-        self.database = await Database.open(self._path, lambda: time.time() + self.skew)
+        self.database = await Database.open(self._location, lambda: time.time() + self.skew)
         self._stack.push_async_callback(self.database.close)
         self.database.after_commit(lambda _: self._committed.set())
         limits = self.limits
@@ -70,7 +70,7 @@ class Rig:
             self._stack.push_async_callback(part.close)
         keyring = Keyring(self.database, None, None, models, private_hosts)
         runner = Runner(Kit(self.database, outbound, None, None, None, keyring, sandboxes, limits), "node")
-        dispatch = InProcess(self.database)
+        dispatch = dispatch_for(self.database, self._location, takeover_seconds=15)
         self._stack.push_async_callback(dispatch.stop)
         drains = {queue.SERIAL_LANE: runner.drain, queue.POOL_LANE: runner.drain_slot, outbox.SLACK_LANE: _leave}
         await dispatch.start(drains)

@@ -3,9 +3,11 @@ import os
 import pytest
 
 from bot.settings import Settings
-from tests.databases import postgresql  # noqa: F401
+from tests.databases import database_url, postgresql
 from tests.scripted import ScriptedModel, Site
-from tests.service.rig import Clock, Rig, Slack
+from tests.service.rig import SECRET_KEY, Clock, Rig, Slack
+
+__all__ = ["database_url", "postgresql"]
 
 
 @pytest.fixture(autouse=True)
@@ -34,9 +36,11 @@ async def site():
 
 
 @pytest.fixture
-async def stopped(tmp_path, slack, model, caplog):
+async def stopped(tmp_path, database_url, slack, model, caplog):
     """A test fails if Slack refused a message's layout, or if anything crashed."""
     settings = {"watchbill_model": "scripted", "watchbill_model_url": model.url, "watchbill_private_hosts": "127.0.0.1"}
+    if database_url:
+        settings |= {"database_url": database_url, "watchbill_secret_key": SECRET_KEY}
     rig = Rig(slack, Clock(), watchbill_data_dir=tmp_path / "data", **settings)
     yield rig
     await rig.stop()

@@ -16,6 +16,7 @@ from bot.settings import Settings
 from bot.slack.manifest import app_manifest
 
 API_TOKEN = "the-operators-token"
+SECRET_KEY = "the-key-that-every-node-has"
 UNFINISHED = ("queued", "running", "waiting")
 
 

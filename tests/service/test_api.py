@@ -171,14 +171,13 @@ async def test_a_request_that_slack_did_not_sign_does_nothing(bot, body):
     assert await bot.handles() == []
 
 
-async def test_the_whole_path_works_on_postgresql(stopped, postgresql):
-    await stopped.start(database_url=postgresql.new_database(), watchbill_secret_key="k" * 32)
-    routine = await stopped.routine("alerts", "{{ payload.host }} is down", webhook={}, approval={"approvers": DANA})
-    await stopped.hook(routine, {"host": "db\x001"})
-    request = await stopped.sees("is down", DANA)
-    await stopped.restart()
-    await stopped.press(request, "Approve", DANA)
+async def test_a_result_with_a_nul_is_held_over_a_restart_and_delivered(bot):
+    routine = await bot.routine("alerts", "{{ payload.host }} is down", webhook={}, approval={"approvers": DANA})
+    await bot.hook(routine, {"host": "db\x001"})
+    request = await bot.sees("is down", DANA)
+    await bot.restart()
+    await bot.press(request, "Approve", DANA)
 
-    assert (await stopped.delivered(1))["result"] == "db\x001 is down" and stopped.find("is down")
-    assert "alerts" in (await stopped.type("/routine history")).words
-    assert "alerts" in (await stopped.type("/routine list")).words
+    assert (await bot.delivered(1))["result"] == "db\x001 is down" and bot.find("is down")
+    assert "alerts" in (await bot.type("/routine history")).words
+    assert "alerts" in (await bot.type("/routine list")).words

@@ -57,21 +57,18 @@ async def add_runs(bot, count, status, result):
     await database.write(lambda tx: tx.run(latest).close())
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-async def test_the_latest_result_and_the_numbers_before_it(stopped, request, kind):
-    url = request.getfixturevalue("postgresql").new_database() if kind == "postgresql" else None
-    await stopped.start(**({"database_url": url, "watchbill_secret_key": "k" * 32} if url else {}))
-    routine = await exposing(stopped, "Отчёт")
-    status, body, _ = await ask(stopped, "/data/отчёт", routine["data_token"], **{"If-None-Match": "*"})
+async def test_the_latest_result_and_the_numbers_before_it(bot):
+    routine = await exposing(bot, "Отчёт")
+    status, body, _ = await ask(bot, "/data/отчёт", routine["data_token"], **{"If-None-Match": "*"})
     assert status == 404 and "no result yet" in body["error"]
-    assert await read(stopped, routine, "/history") == {"name": "Отчёт", "finished_at": [], "series": []}
+    assert await read(bot, routine, "/history") == {"name": "Отчёт", "finished_at": [], "series": []}
 
-    await report(stopped, routine, {"open": 3, "gone": 1}, "All quiet", {"open": 5})
-    last = (await stopped.api("GET", "/runs"))["items"][0]
+    await report(bot, routine, {"open": 3, "gone": 1}, "All quiet", {"open": 5})
+    last = (await bot.api("GET", "/runs"))["items"][0]
     expected = {"result": '{"open": 5}', "data": {"open": 5}, "finished_at": last["finished_at"]}
-    assert await read(stopped, routine) == expected
-    assert await series(stopped, routine) == {"open": [3, None, 5], "gone": [1, None, None]}
-    assert (await ask(stopped, "/data/%00", routine["data_token"]))[0] == 401
+    assert await read(bot, routine) == expected
+    assert await series(bot, routine) == {"open": [3, None, 5], "gone": [1, None, None]}
+    assert (await ask(bot, "/data/%00", routine["data_token"]))[0] == 401
 
 
 @pytest.mark.parametrize(

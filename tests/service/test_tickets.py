@@ -271,23 +271,22 @@ async def test_a_routine_opens_a_ticket_for_each_run_or_keeps_one(bot, setting, 
     assert (":repeat:" in bot.now_shown(card).words) == (setting == "reused") and not bot.find("private", ENG)
 
 
-async def test_tickets_and_follow_ups_work_on_postgresql(stopped, postgresql, model):
-    await stopped.start(database_url=postgresql.new_database(), watchbill_secret_key="k" * 32)
-    await stopped.routine("weekly", ticket="reused", project=ENG, approval={"approvers": "@finance"})
-    await stopped.run("weekly")
-    await new(stopped)
+async def test_tickets_and_follow_ups_work_together(bot, model):
+    await bot.routine("weekly", ticket="reused", project=ENG, approval={"approvers": "@finance"})
+    await bot.run("weekly")
+    await new(bot)
     for line in (
         "/followup T-2 in 1 hour wake: go",
         "/followup in 1 hour: stretch",
         "/ticket assign T-2 @dana",
         "/ticket board",
     ):
-        assert "warning" not in (await stopped.type(line)).text
-    await stopped.wait(2 * HOUR)
+        assert "warning" not in (await bot.type(line)).text
+    await bot.wait(2 * HOUR)
 
-    assert await stopped.sees("Done.", ENG) and await stopped.sees("stretch", OLIVE)
-    await stopped.workspace.open_home(DANA)
-    assert all(part in stopped.workspace.home(DANA).words for part in ("asks to send", "Check the email", "*1* active"))
+    assert await bot.sees("Done.", ENG) and await bot.sees("stretch", OLIVE)
+    await bot.workspace.open_home(DANA)
+    assert all(part in bot.workspace.home(DANA).words for part in ("asks to send", "Check the email", "*1* active"))
 
 
 async def test_a_ticket_stays_with_its_channel_when_its_owner_leaves(bot, model):

@@ -1,29 +1,22 @@
 import asyncio
 import shutil
-import time
 
 import pytest
 
-from store.database import Database
-from tests.databases import KINDS, location, postgresql
+from tests.databases import KINDS, location, migrate, postgresql
 from tests.store.rig import running
 
 __all__ = ["location", "postgresql"]
 
 
-async def _migrated(place):
-    await (await Database.open(place, time.time)).close()
-    return place
-
-
 @pytest.fixture(scope="session")
 def migrated_sqlite(tmp_path_factory):
-    return asyncio.run(_migrated(tmp_path_factory.mktemp("store") / "watchbill.db"))
+    return asyncio.run(migrate(tmp_path_factory.mktemp("store") / "watchbill.db"))
 
 
 @pytest.fixture(scope="session")
 def migrated_postgresql(postgresql):
-    return asyncio.run(_migrated(postgresql.new_database()))
+    return asyncio.run(migrate(postgresql.new_database()))
 
 
 @pytest.fixture(params=KINDS)
