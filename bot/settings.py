@@ -118,6 +118,7 @@ class Settings(Address):
     watchbill_max_inbox: _Size = _LIMITS.inbox_bytes
     watchbill_max_memory: _Size = _LIMITS.memory_bytes
     watchbill_max_sandbox: _Size = _LIMITS.sandbox_bytes
+    watchbill_max_scripts: int = Field(_LIMITS.scripts, gt=0)
     dyno: str | None = None
 
     @property
@@ -136,6 +137,7 @@ class Settings(Address):
             self.watchbill_max_inbox,
             self.watchbill_max_memory,
             self.watchbill_max_sandbox,
+            self.watchbill_max_scripts,
         )
 
     def model_account(self) -> ModelAccount | None:

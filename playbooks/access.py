@@ -1,5 +1,6 @@
 """Who may do what. These are the rules alone; finding out who someone is happens above."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -124,3 +125,9 @@ async def may_use(directory: Directory, person: Person, connection: Connection) 
 async def is_in(directory: Directory, person: Person, channel: Channel) -> bool:
     """Deactivating someone takes them out of every channel, though a public one is nothing personal."""
     return not channel.private if person.deactivated else person.id in await directory.members(channel.id)
+
+
+async def private_among(directory: Directory, places: Iterable[str]) -> list[str]:
+    """A channel that the bot cannot see counts as private."""
+    found = {place: None if is_person(place) else await directory.channel(place) for place in places}
+    return [place for place, channel in found.items() if not channel or channel.private]

@@ -1,6 +1,7 @@
 """`markdown` playbooks: an agent follows one, headless, in a fresh conversation."""
 
 import asyncio
+import operator
 from typing import TYPE_CHECKING, Any
 
 from playbooks import prompt
@@ -44,18 +45,20 @@ class Agent:
             reply = conversation.hear(await work.once("model", "Model turn", lambda: self._request(conversation)))
             if reply.finish_reason in _UNFINISHED_ANSWERS:
                 return Outcome("failed", reason=_UNFINISHED_ANSWERS[reply.finish_reason])
+            if reached := self._cap_reached(finished=not reply.calls):
+                # An answer that is paid for stays in the ledger, though it is not delivered.
+                answer = None if reply.calls else _final(reply).prose
+                return Outcome("capped", answer, f"It reached its cap of {reached}.")
             if not reply.calls:
                 return _final(reply)
-            if reached := self._cap_reached():
-                return Outcome("capped", reason=f"It reached its cap of {reached}.")
             conversation.answer([(call, await _use(toolbox, call)) for call in reply.calls])
         return Outcome("capped", reason=f"It reached the cap of {MOST_TURNS} model turns a run.")
 
-    def _cap_reached(self) -> str | None:
-        caps = self._work.definition.caps
-        if self._work.tokens >= caps.tokens:
+    def _cap_reached(self, *, finished: bool) -> str | None:
+        caps, is_past = self._work.definition.caps, operator.gt if finished else operator.ge
+        if is_past(self._work.tokens, caps.tokens):
             return f"{caps.tokens:,} tokens a run (`caps.tokens`)"
-        if caps.usd and self._work.usd >= caps.usd:
+        if caps.usd and is_past(self._work.usd, caps.usd):
             return f"{spending.dollars(caps.usd)} a run (`caps.usd`)"
         return None
 
@@ -64,9 +67,7 @@ class Agent:
         work, caps = self._work, self._work.definition.caps
         if (caps.usd or caps.usd_per_month) and await self._model.cost(1, 1) is None:
             raise ModelFailed(no_price(self._model), passing=False)
-        if (caps.usd_per_month or work.payer != work.run.routine_id) and (
-            reason := await work.database.read(spending.stopped, work.payer)
-        ):
+        if reason := await work.database.read(spending.stopped, work.payer):
             raise Ends(Outcome("capped", reason=reason))
 
     async def _request(self, conversation: "Conversation") -> dict[str, Any]:

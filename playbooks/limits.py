@@ -19,6 +19,8 @@ class Limits:
     inbox_bytes: int = GB
     memory_bytes: int = MB
     sandbox_bytes: int = 256 * MB
+    scripts: int = 8
+    """At once, on each node."""
 
 
 def size_in_words(size: int) -> str:

@@ -9,7 +9,7 @@ from playbooks import worker
 from playbooks.event_fields import fields_of, shortened_json
 from playbooks.limits import EVENT_SECONDS
 from playbooks.work import Ends, Work
-from store import events, journal, tickets
+from store import events, tickets
 from store.events import Event
 from store.queue import SMALL_EVENT_BYTES
 from store.runs import Outcome
@@ -90,7 +90,7 @@ async def for_a_worker(work: Work, ticket: Ticket) -> list[str]:
     return [*(text for turn in earlier for text in turn), "\n\n".join(parts)]
 
 
-async def for_a_routine(work: Work) -> str:
+async def for_a_routine(work: Work, last: tuple[float, str] | None) -> str:
     run, definition, local = work.run, work.definition, partial(local_time, work)
     parts = [f"It is {local(work.database.clock())}. This is a run of the routine “{definition.name}”."]
     if run.ticket_id:
@@ -101,7 +101,7 @@ async def for_a_routine(work: Work) -> str:
     if definition.connections:
         parts.append(f"Its connections are {', '.join(definition.connections)}. You never need their credentials.")
     parts.append(f"<playbook>\n{definition.playbook}\n</playbook>")
-    if last := await work.database.read(journal.last_result, run.routine_id):
+    if last:
         finished_at, text = last
         quoted = json.dumps(text[:_LONGEST_LAST_RESULT], ensure_ascii=False)
         parts.append(

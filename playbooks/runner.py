@@ -5,6 +5,7 @@ import logging
 import time
 from contextlib import suppress
 from functools import partial
+from weakref import WeakValueDictionary
 
 from playbooks import expressions, template, worker
 from playbooks.access import DirectoryDown
@@ -28,7 +29,6 @@ from store.transaction import Lease
 log = logging.getLogger(__name__)
 
 MOST_AGENTS = 256
-MOST_SCRIPTS = 8
 _DIRECTORY_BACKOFF_SECONDS = (1, 2, 4, 8, 16, 32)
 _MOST_HEAVY_TEMPLATES = 2
 _BATCH_SECONDS = 0.01
@@ -38,7 +38,8 @@ _CANCELLATION_SECONDS = 1
 class Runner:
     def __init__(self, kit: Kit, node: str) -> None:
         self._kit, self._database, self._limits, self._node = kit, kit.database, kit.limits, node
-        self._scripts = asyncio.Semaphore(MOST_SCRIPTS)
+        self._scripts = asyncio.Semaphore(kit.limits.scripts)
+        self._shares: WeakValueDictionary[int, asyncio.Semaphore] = WeakValueDictionary()
         self._agents = asyncio.Semaphore(MOST_AGENTS)
         self._heavy_templates = asyncio.Semaphore(_MOST_HEAVY_TEMPLATES)
         self._deadlines: dict[int, asyncio.Timeout] = {}
@@ -124,13 +125,19 @@ class Runner:
     async def _run_journaled(self, lease: Lease, job: Job) -> Outcome | None:
         if language := job.definition.language:
             await self._kit.sandboxes.prepare(language)  # the first time, this is slow, and not the run's doing
-        pool = self._scripts if language else self._agents
         for pause in _DIRECTORY_BACKOFF_SECONDS:
             with suppress(DirectoryDown):
-                async with pool:
-                    return await self._attempt(lease, job)
+                return await self._in_its_pool(lease, job)
             await asyncio.sleep(pause)
-        async with pool:
+        return await self._in_its_pool(lease, job)
+
+    async def _in_its_pool(self, lease: Lease, job: Job) -> Outcome | None:
+        if not job.definition.language:
+            async with self._agents:
+                return await self._attempt(lease, job)
+        # There are fewer places than one routine has slots, so it gets half of them at most.
+        share = self._shares.setdefault(job.routine_id, asyncio.Semaphore(max(self._limits.scripts // 2, 1)))
+        async with share, self._scripts:
             return await self._attempt(lease, job)
 
     async def _attempt(self, lease: Lease, job: Job, alert: Outcome | None = None) -> Outcome | None:

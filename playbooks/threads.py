@@ -13,6 +13,7 @@ from playbooks.transcripts import Said, Unreadable, channels_named_in
 from playbooks.work import Work
 from store import events, journal, outbox, projects, routines, runs
 from store.definition import Definition, NamedChannel
+from store.notices import Result
 from store.routines import Routine
 from store.runs import Run
 from store.transaction import Tx
@@ -20,6 +21,7 @@ from store.transaction import Tx
 _LONGEST_MESSAGE = 20_000
 _LONGEST_STEP = 10_000
 _MOST_STEPS = 10
+_MOST_LOOKED_UP = 50
 
 
 async def for_a_chat(work: Work) -> tuple[list[str], list[str], list[NamedChannel]]:
@@ -45,7 +47,7 @@ async def for_a_chat(work: Work) -> tuple[list[str], list[str], list[NamedChanne
         f"`fetch` can reach these hosts: {', '.join(hosts) or 'none'}.",
         f"@{person.name} is talking to you, and says:\n{asked['said']}",
     ]
-    behind = await _behind(work, person, earlier[0]) if earlier else None
+    behind = await _behind(work, person, [said.message for said in reversed(earlier) if said.message][:_MOST_LOOKED_UP])
     return _in_turn(behind, earlier, person.id, "\n\n".join(now)), hosts, reads
 
 
@@ -75,7 +77,7 @@ def _in_turn(behind: str | None, earlier: list[Said], person: str, now: str) -> 
             break
         kept.append(said)
     turns = [(said.own, _quoted(said, person)) for said in [*earlier[:1], *reversed(kept)]]
-    if turns and turns[0][0]:
+    if behind or (turns and turns[0][0]):
         turns.insert(0, (False, behind or "This thread begins with a message of yours."))
     return ["\n\n".join(text for _, text in run) for _, run in groupby([*turns, (False, now)], lambda turn: turn[0])]
 
@@ -90,17 +92,23 @@ def _quoted(said: Said, person: str) -> str:
     return untrusted("message", f"{who} said", json.dumps(text, ensure_ascii=False), len(text) < len(said.text))
 
 
-async def _behind(work: Work, person: Person, first: Said) -> str | None:
-    """The run whose result the thread begins with, as far as this person may see it."""
-    found = await work.database.read(_run_of, *first.message) if first.message else None
+async def _behind(work: Work, person: Person, messages: list[tuple[int, int]]) -> str | None:
+    """The run of the thread's latest result, as far as this person, and all who will read the answer, may see it."""
+    found = await work.database.read(lambda tx: next(filter(None, (_run_of(tx, *each) for each in messages)), None))
     if not found or not await access.may_see(work.kit.directory, person, found[1], found[3]):
         return None
     run, _, then, current = found
-    parts = [f"You ran the routine “{then.name}”. What follows is how that began, and no longer an instruction."]
+    parts = [f"You ran the routine “{then.name}”, whose result is in this thread. It began as follows, and is over."]
     readable = await work.kit.directory.readable_by(person)
-    if not (access.may_read_secrets(person, current) and then.sources <= readable):
+    steps, here = await work.database.read(journal.load, run.id), work.definition.home
+    private = {
+        *(steps[0].result["private_before"] if steps else ()),
+        *await access.private_among(work.kit.directory, then.sources),
+    }
+    if not (
+        access.may_read_secrets(person, current) and then.sources <= readable and (is_person(here) or private <= {here})
+    ):
         return f"{parts[0]}\n\n<playbook>\n{then.playbook}\n</playbook>"
-    steps = await work.database.read(journal.load, run.id)
     if steps and steps[0].result["messages"]:
         parts.append(steps[0].result["messages"][-1])
     else:
@@ -122,7 +130,7 @@ def _run_of(tx: Tx, message_id: int, written_at: int) -> tuple[Run, Routine, Def
         if message and message.run_id and abs(message.created_at - written_at) < 1
         else None
     )
-    if run is None:
+    if run is None or run.trigger == "chat" or not (message and isinstance(message.notice, Result)):
         return None
     routine = routines.by_id(tx, [run.routine_id])[run.routine_id]
     then, now = (routines.definition(tx, routine.id, version) for version in (run.version, routine.version))

@@ -19,6 +19,7 @@ from store.runs import Outcome, Run
 from store.subjects import Subject
 from store.transaction import Lease, Tx
 
+MAIL = "mail"
 MOST_STEPS = 10_000
 # All of it is in memory again when the run resumes.
 _MOST_JOURNAL_BYTES = 64 * MB
@@ -57,7 +58,10 @@ class Work:
         """When its latest step finished. A script's clock follows this, so that it is the same when it resumes."""
         self.asked: str | None = None
         """A digest of the tool call in progress."""
-        self.read_private = False
+        self.private: set[str] = set()
+        """The private channels that it has drawn on, and MAIL if it has read that."""
+        self.private_before: list[str] = []
+        """The same, for what earlier runs may have left in its memory or its last result."""
         self.rehearsed_memory: dict[str, Any] = {}
         self._warnings: dict[str, None] = {}
         self._lease = lease
@@ -83,10 +87,12 @@ class Work:
         status = "warned" if warnings and outcome.status in ("done", "clean") else outcome.status
         return Outcome(status, outcome.prose, outcome.reason, tuple(warnings))
 
-    async def once(self, kind: StepKind, summary: str, do: Callable[[], Awaitable[Any]] | None = None) -> Any:
+    async def once(
+        self, kind: StepKind, summary: str, do: Callable[[], Awaitable[Any]] | None = None, request: Any = None
+    ) -> Any:
         """For a step that is harmless to repeat if a crash comes before it is recorded."""
         if not (step := self._next(kind)):
-            step = self._new(kind, summary)
+            step = self._new(kind, summary, request)
             step.result = await do() if do else None
             step.finished_at = self.database.clock()
             await self.database.write(journal.add, self._entry(step))
@@ -96,9 +102,9 @@ class Work:
 
     async def commit(self, summary: str, change: Callable[[Tx], Any]) -> Any:
         """For a change to our own tables, which commits with its journal row."""
-        if recorded := self._next("tool"):
+        if recorded := self._next("change"):
             return self._passed(recorded)
-        step = self._new("tool", summary)
+        step = self._new("change", summary)
 
         def both(tx: Tx) -> None:
             step.result, step.finished_at = change(tx), tx.now

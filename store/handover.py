@@ -10,6 +10,8 @@ from store.tables import awaited, facts, keepers
 from store.tables import runs as runs_table
 from store.transaction import Tx
 
+_unfinished = runs_table.c.finished_at.is_(None)
+
 
 def awaiting(tx: Tx, person: str) -> list[int]:
     return list(tx.run(select(awaited.c.approval_id).where(awaited.c.approver == person)).scalars())
@@ -37,10 +39,15 @@ def pass_request(tx: Tx, approval_id: int, old: str, new: str) -> Literal["passe
     return "passed"
 
 
-def move_runs(tx: Tx, routine_id: int, from_version: int) -> None:
-    """Unfinished runs go on under the next version, which must differ from theirs only in its people."""
-    theirs = (runs_table.c.routine_id == routine_id, runs_table.c.finished_at.is_(None))
-    tx.run(update(runs_table).where(*theirs, runs_table.c.version == from_version).values(version=from_version + 1))
+def versions_in_use(tx: Tx, routine_id: int) -> list[int]:
+    query = select(runs_table.c.version).where(runs_table.c.routine_id == routine_id, _unfinished)
+    return list(tx.run(query.distinct()).scalars())
+
+
+def move_runs(tx: Tx, routine_id: int, old: int, new: int) -> None:
+    """Unfinished runs go on under another version, which must differ from theirs only in its people."""
+    theirs = (runs_table.c.routine_id == routine_id, runs_table.c.version == old, _unfinished)
+    tx.run(update(runs_table).where(*theirs).values(version=new))
 
 
 def is_anyone_relied_on(tx: Tx) -> bool:

@@ -13,7 +13,7 @@ from store.tables import runs as runs_table
 from store.tables import select_record, steps
 from store.transaction import Lease, Tx
 
-StepKind = Literal["prompt", "model", "tool", "approval", "write", "rehearsal"]
+StepKind = Literal["prompt", "model", "tool", "change", "approval", "write", "rehearsal"]
 
 
 class RunStopped(Exception):
@@ -54,6 +54,8 @@ class Entry(NamedTuple):
     charge: tuple[int, float] | None = None
     """The routine that pays for it, and the dollars."""
 
+
+_RUNS_LOOKED_BACK = 100
 
 _CHANGE_RUN = update(runs_table).where(runs_table.c.id == bindparam("run_id"))
 _ACCOUNT = _CHANGE_RUN.where(runs_table.c.status == "running").values(
@@ -118,9 +120,20 @@ def wait(tx: Tx, entry: Entry, subject: Subject) -> None:
     approvals.ask(tx, about, definition, run.id, entry.step.number, subject)
 
 
-def last_result(tx: Tx, routine_id: int) -> tuple[float, str] | None:
+def recalled(tx: Tx, run_id: int) -> dict[str, Any]:
+    """What a run first found under each key that it recalled."""
+    query = select(steps.c.request, steps.c.result).where(
+        steps.c.run_id == run_id, steps.c.kind == "tool", steps.c.request.is_not(None)
+    )
+    return {request["recall"]: result for request, result in tx.run(query.order_by(steps.c.number.desc()))}
+
+
+def last_result(tx: Tx, routine_id: int, before_run: int | None) -> tuple[float, str] | None:
     """When the routine last produced a result, and what it was."""
     run_id = routines.by_id(tx, [routine_id])[routine_id].last_result_run
+    if before_run:
+        earlier = runs.page(tx, routine_id, before_run, _RUNS_LOOKED_BACK)
+        run_id = next((run.id for run in earlier if run.status in runs.DELIVERED), None)
     if run_id is None:
         return None
     row = tx.run(select(runs_table.c.finished_at, runs_table.c.result).where(runs_table.c.id == run_id)).first()

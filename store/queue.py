@@ -28,6 +28,7 @@ _FEWEST_ROWS_A_READ = 8
 @dataclass(slots=True)
 class Job:
     run_id: int
+    routine_id: int
     definition: Definition
     tested: bool
     event_id: int | None
@@ -94,7 +95,9 @@ def next_jobs(tx: Tx, keys: list[str]) -> list[list[Job]]:
     jobs: dict[str, list[Job]] = {key: [] for key in keys}
     for lane, run_id, routine_id, version, tested_in, event_id, source, headers, body in rows:
         event = None if body is None else Event(headers, body, source)
-        jobs[lane].append(Job(run_id, definitions[routine_id, version], tested_in is not None, event_id, event))
+        jobs[lane].append(
+            Job(run_id, routine_id, definitions[routine_id, version], tested_in is not None, event_id, event)
+        )
     return [jobs[key] for key in keys]
 
 

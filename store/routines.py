@@ -233,8 +233,8 @@ def revise(tx: Tx, routine: Routine, new: Definition, author: str | None, *, res
     _add_version(tx, routine.id, version, new, author, routine.sort)
 
 
-def add_trial(tx: Tx, routine_id: int, new: Definition, author: str | None) -> int:
-    """A version that only backtests run. The caller holds the routine's row."""
+def add_aside(tx: Tx, routine_id: int, new: Definition, author: str | None) -> int:
+    """A version that some runs have, such as a backtest's, and that never becomes current."""
     lowest = tx.run(select(func.min(versions.c.number)).where(versions.c.routine_id == routine_id)).scalar_one()
     number = min(int(lowest), 0) - 1
     _insert_version(tx, routine_id, number, new, author)
@@ -277,7 +277,7 @@ def _copied(new: Definition) -> dict[str, str | float | None]:
         "overlap": new.overlap_rule,
         "kind": new.kind,
         "ticketing": None if new.ticket == "none" else new.ticket,
-        "budget": new.caps.usd_per_month if new.uses_model else None,
+        "budget": new.caps.usd_per_month,
         "home": new.home,
         "source": source,
     }

@@ -104,7 +104,7 @@ versions = Table(
     "versions",
     metadata,
     Column("routine_id", BigInteger, primary_key=True),
-    Column("number", Integer, primary_key=True),  # below zero for an edit that was only backtested
+    Column("number", Integer, primary_key=True),  # below zero for one that never was current
     Column("definition", Text, nullable=False),
     Column("author", Text),  # unset for the operator's token
     Column("created_at", Double, nullable=False),
@@ -333,6 +333,7 @@ tickets = Table(
     Column("assignee", Text),
     Column("started_by", Text),
     Column("made_by", BigInteger),
+    Column("payer", BigInteger),
     Column("recurring", Boolean, nullable=False),
     Column("last_run", BigInteger),
     Column("zone", Text, nullable=False),

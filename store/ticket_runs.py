@@ -24,7 +24,8 @@ def opened_for(tx: Tx, routine: Routine, run_id: int) -> int:
         tickets.save(tx, ticket)
         return ticket.id
     new = Ticket(definition.home, definition.name, definition.owner, definition.summary, zone=definition.timezone)
-    new.made_by, new.recurring, new.stage, new.last_run = routine.id, reused, BUILDING, run_id
+    new.made_by = new.payer = routine.id
+    new.recurring, new.stage, new.last_run = reused, BUILDING, run_id
     return tickets.create(tx, new, definition.caps).id
 
 

@@ -31,6 +31,8 @@ class Ticket:
     """Those that people typed, or that the run that made it had."""
     made_by: int | None = None
     """The routine whose run made it."""
+    payer: int | None = None
+    """The routine whose month its worker spends from: the first in the line of runs that led to it."""
     recurring: bool = False
     stage: str = ""
     """The key of its column."""

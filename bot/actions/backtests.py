@@ -49,7 +49,9 @@ class Pair:
 
     @property
     def changed(self) -> bool:
-        return any(getattr(self.before, name) != getattr(self.after, name) for name in ("status", "result"))
+        return any(
+            getattr(self.before, name) != getattr(self.after, name) for name in ("status", "result", "would_have")
+        )
 
 
 @dataclass(slots=True)
@@ -80,7 +82,7 @@ async def start(desk: Desk, actor: Actor, reference: Reference, given: Mapping[s
 
     def rehearse(tx: Tx) -> list[tuple[int | None, bool]]:
         current = routines.lock(tx, [routine.id])[routine.id]
-        trial = routines.add_trial(tx, routine.id, new, id_of(actor)), new
+        trial = routines.add_aside(tx, routine.id, new, id_of(actor)), new
         return [
             _run_for(tx, pair.event, current.id, version, id_of(actor)) if side.status == "queued" else (None, False)
             for pair in pairs
@@ -135,12 +137,13 @@ async def _sifted(desk: Desk, past: Past, definition: Definition) -> Side:
 def _run_for(
     tx: Tx, event: Past | None, routine_id: int, version: tuple[int, Definition], by: str | None
 ) -> tuple[int, bool]:
-    """What really happened stands for today's version, if that had the same playbook. That costs nothing."""
+    """The real run stands for today's version, if it had the same playbook and only read. That costs nothing."""
     number, definition = version
     real = runs.of_event(tx, event.id) if event and number > 0 else None
     if real and real.status in ("done", "clean", "warned", "failed"):
         then = routines.definition(tx, routine_id, real.version)
-        if then.model_dump(include=_SHAPES_A_RESULT) == definition.model_dump(include=_SHAPES_A_RESULT):
+        acted = any(step.kind in ("change", "approval", "write") for step in journal.summaries(tx, [real.id]))
+        if not acted and then.model_dump(include=_SHAPES_A_RESULT) == definition.model_dump(include=_SHAPES_A_RESULT):
             return real.id, True
     arrival = Arrival(
         routine_id, "manual", stored_event=event.id if event else None, started_by=by, tested_in=BACKTEST, trial=version

@@ -5,7 +5,7 @@ from playbooks.access import Person
 from playbooks.event_fields import event_of
 from store import routines
 from store.admit import Arrival, admit
-from store.definition import Definition
+from store.definition import ApprovalRule, Definition
 from store.transaction import Tx
 
 _MOST_QUEUED = 20
@@ -28,7 +28,14 @@ async def say(desk: Desk, person: Person, place: str, ts: str, thread_ts: str | 
 def _routine_for(tx: Tx, person: Person, place: str) -> int:
     handle = f"CHAT-{person.id}-{place}"
     own = Definition(
-        name="Chat", playbook="Chat", owner=person.id, project=place, deliver=(place,), timezone=person.zone or "UTC"
+        name="Chat",
+        playbook="Chat",
+        owner=person.id,
+        project=place,
+        deliver=(place,),
+        timezone=person.zone or "UTC",
+        overlap="parallel",  # a slow turn must not hold up their other threads
+        approval=None if place == person.id else ApprovalRule(channel=place, hold_result=False),
     )
     if not (routine := routines.by_handle(tx, [handle])[0]):
         return routines.create(tx, handle, own, None, None, "chat")

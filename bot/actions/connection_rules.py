@@ -5,10 +5,12 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+from yarl import URL
+
 from bot.actions.desk import Desk, Refusal
 from playbooks.connections import mailboxes
 from playbooks.connections.accounts import account_for
-from playbooks.connections.hosts import read_host
+from playbooks.connections.hosts import canonical_host, read_host
 from playbooks.connections.outbound import Refused
 from store.connections import ConnectionKind, Settings
 from triggers.checker import ANY_PUBLIC_HOST
@@ -114,6 +116,10 @@ def _check_server(settings: Settings, *, by_operator: bool) -> None:
 def _check_endpoint(desk: Desk, url: str, *, by_operator: bool) -> None:
     if not re.fullmatch(r"https?://[^\s/@?#]+(?:/[^\s?#]*)?", url):
         raise Refusal("`url` is like https://example.com/path, with no password or query: it is no secret.", "url")
+    try:
+        canonical_host(URL(url).raw_host or "")
+    except ValueError:
+        raise Refusal("`url` has no valid host and port.", "url") from None
     if by_operator:
         return
     try:

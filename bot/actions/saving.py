@@ -220,7 +220,7 @@ def _rules(definition: Definition) -> Rules:
     approval = rule.model_copy(update={"approvers": tuple(sorted(definition.approvers))}) if rule else None
     return Rules(
         approval,
-        tuple(sorted(hosts_of(definition))),
+        tuple(sorted(definition.hosts or hosts_of(definition))),
         tuple(sorted(definition.deliver)),
         tuple(sorted(definition.editors)),
         tuple(sorted(definition.needs)),

@@ -64,10 +64,12 @@ async def everything(desk: Desk, actor: Actor, source: str, to: str) -> Transfer
 
 async def _known(desk: Desk, reference: str) -> Person:
     """They may have been deactivated."""
+    if not (
+        reference := reference.strip("<>").partition("|")[0].removeprefix("@") if reference[0] == "<" else reference
+    ):
+        raise Refusal("Say whose they are, as @name or by member ID.")
     try:
-        person = await desk.directory.person(
-            reference.strip("<>").partition("|")[0].removeprefix("@") if reference[0] == "<" else reference, fresh=True
-        )
+        person = await desk.directory.person(reference, fresh=True)
     except access.AmbiguousName as doubt:
         raise Refusal(str(doubt)) from None
     name = reference.removeprefix("@").casefold()
@@ -97,7 +99,7 @@ async def _hand_over(
         return
     if new.approval and len(new.approvers) < min(new.approval.quorum, len(definition.approvers)):
         raise Refusal(f"`{handle}` was left as it is: @{to.name} approves it already, and its quorum needs another.")
-    places = {new.home, *new.sources, *new.destinations} if new.owner == to.id else {new.home}
+    places = {new.home, *new.sources, *new.destinations} if new.owner == to.id else {new.home, *new.sources}
     if await _shut_out(desk, to, places):
         raise Refusal(
             f"`{handle}` was left as it is: it belongs to or uses a private channel that @{to.name} is not in."
@@ -114,7 +116,14 @@ async def _hand_over(
             raise Refusal(f"`{handle}` was left as it is: someone changed it at the same moment. Try again.")
         routines.revise(tx, current, new, id_of(actor), rescheduled=False)
         if old.deactivated:  # or else they would go on asking and telling someone who is not there
-            handover.move_runs(tx, routine.id, routine.version)
+            for version in handover.versions_in_use(tx, routine.id):
+                theirs = _with_another(routines.definition(tx, routine.id, version), old.id, to.id, whole=True)
+                moved_to = (
+                    version + 1
+                    if version == routine.version
+                    else routines.add_aside(tx, routine.id, theirs, id_of(actor))
+                )
+                handover.move_runs(tx, routine.id, version, moved_to)
         audit.record(tx, id_of(actor), "transferred", routine, f"from @{old.name} to @{to.name}")
         saving.announce(tx, routine, definition, new, id_of(actor), but=(old.id, to.id))
 
@@ -156,8 +165,8 @@ async def _pass_requests(desk: Desk, actor: Actor, old: Person, done: Transfer, 
         if only_of not in (None, routine.id) or not await _in_reach(desk, actor, old, routine, definition):
             continue
         left = f"The request of run {run_id} was left as it is: @{done.to.name}"
-        if await _shut_out(desk, done.to, {definition.home}):
-            done.warnings.append(f"{left} is not in its private channel.")
+        if await _shut_out(desk, done.to, {definition.home, *definition.sources, *definition.destinations}):
+            done.warnings.append(f"{left} is not in a private channel that it uses.")
             continue
         effect = await desk.database.write_first(_pass_request, approval_id, routine, id_of(actor), old, done.to)
         done.requests += effect == "passed"

@@ -36,6 +36,7 @@ def _option(metavar: str, panel: str | None, words: str) -> Any:
 @app.command()
 def add(
     name: Name,
+    more_people: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     host: Annotated[
         list[str] | None, _option("H", _SECRET, "A host that it is sent to. Repeat, or use commas.")
     ] = None,
@@ -69,6 +70,9 @@ def add(
     url: ServiceUrl = None,
 ) -> None:
     """Store a connection, or replace the one of that name. Its secret is read from standard input, or asked for."""
+    if more_people and not (allow and all(each.startswith("@") or each.isupper() for each in more_people)):
+        stop("It takes one NAME. The secret goes on standard input, never on the command line.")
+    allow = [*(allow or ()), *(more_people or ())]
     options = {
         "--host": ("hosts", _listed(host)),
         "--header": ("header", header),

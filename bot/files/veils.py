@@ -1,7 +1,7 @@
 """Keeps the secret part of a URL out of exports and diffs.
 
-That is the path of a destination, and the query of a page that is checked. A mark stands in for it, and applying the
-mark keeps the URL that the routine has, as leaving out a secret keeps the secret.
+That may be the path of a destination, or the query of a page that is checked. A mark stands in for it, and applying
+the mark keeps the URL that the routine has, as leaving out a secret keeps the secret.
 """
 
 import hmac
@@ -14,6 +14,8 @@ from store.places import is_url
 
 _FIELDS = ("deliver", "condition.url")
 _PARTS = re.compile(r"(?P<scheme>\w+://)(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<query>.*)", re.DOTALL)
+_PLAIN_WORD = re.compile(r"[a-z]{1,12}(?:[._-][a-z]{1,7})?|v?[0-9]{1,3}")
+_TELLING = re.compile(r"secret|token|key|pass|auth|sig|code|private")
 _MARK = re.compile(r"[/?]…[0-9a-f]{0,8}$")
 
 
@@ -49,10 +51,16 @@ def scrubbed(message: str, fields: Mapping[str, Any]) -> str:
 
 def _veil(path: str, url: str, key: str) -> str:
     parts = _PARTS.fullmatch(url)
-    if not parts or not (parts["user"] or parts["query"] or (path == "deliver" and parts["path"].strip("/"))):
+    if not parts or not (parts["user"] or _may_be_secret(parts["path"] * (path == "deliver") + parts["query"])):
         return url
     mark = hmac.new(key.encode(), b"veil " + url.encode(), "sha256").hexdigest()[:8] if key else ""
     return f"{parts['scheme']}{parts['host']}{'/' if path == 'deliver' else parts['path'] + '?'}…{mark}"
+
+
+def _may_be_secret(text: str) -> bool:
+    """Anything but short words in lower case and small numbers, as in /v2/results?page=3."""
+    words = re.findall(r"[^/?&=]+", text)
+    return not all(map(_PLAIN_WORD.fullmatch, words)) or bool(_TELLING.search(text))
 
 
 def _urls(fields: Mapping[str, Any]) -> list[tuple[str, str]]:

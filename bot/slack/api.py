@@ -82,13 +82,16 @@ class SlackApi:
         with _sorted_errors():
             return _data(await self._client.api_call(method, json=_given(arguments)))
 
-    async def each(self, method: str, key: str, **arguments: Any) -> AsyncGenerator[Any, None]:
+    async def each(
+        self, method: str, key: str, *, patient: bool = False, **arguments: Any
+    ) -> AsyncGenerator[Any, None]:
+        """If `patient`, it waits for Slack's ration on the first page too."""
         cursor = None
         while cursor != "":
             try:
                 page = await self.ask(method, limit=999, cursor=cursor, **arguments)
             except SlackError as error:
-                if cursor is None or error.code != "ratelimited":
+                if (cursor is None and not patient) or error.code != "ratelimited":
                     raise
                 await asyncio.sleep(error.retry_after or 1)  # to start again would never get past the ration
                 continue

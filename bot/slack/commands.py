@@ -32,12 +32,16 @@ _NAMED: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
 }
 _VERBS = ("new", "list", "history", "rollback", "connect", "transfer", "audit", "help", *_NAMED)
 _VERSION = re.compile(r"(.+?) (?:to )?(?:version |v)?([0-9]{1,9})", re.IGNORECASE)
-_LONGEST_NAME = 300
+_LONGEST_NAME, _WORDS_IN_A_NAME = 300, 8
 
 
 def parses(_visit: Visit, text: str) -> bool:
     """Whether a message is this command, and no sentence that starts with its name."""
-    return next(iter(text.lower().split()), "list") in _VERBS
+    verb, *rest = text.lower().split() or ["list"]
+    if verb in ("list", "help"):
+        return not rest
+    is_a_name = len(rest) <= _WORDS_IN_A_NAME and not any(sign in text for sign in ",?")
+    return verb in ("new", "connect", "transfer") or (verb in _VERBS and is_a_name)
 
 
 async def command(visit: Visit, text: str) -> Screen | None:

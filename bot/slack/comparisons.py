@@ -55,7 +55,7 @@ def _compared(pair: Pair) -> list[Json]:
     about = [moment(event.created_at), event.label and shown(with_names(event.label), 100)] if event else []
     heading = context(":large_orange_diamond: *Changes*" if pair.changed else ":white_circle: *The same*", *about)
     old, new = _marked(before.result or "", after.result or "")
-    if not pair.changed and (before.warnings, before.would_have) == (after.warnings, after.would_have):
+    if not pair.changed and before.warnings == after.warnings:
         return [heading, section(_side(after, new))]
     return [heading, facts([("Today", _side(before, old)), ("With your edit", _side(after, new))])]
 

@@ -78,7 +78,9 @@ _VERBS = ("new", "board", "settings", "help", *_BY_ID, *_EXAMPLES)
 def parses(_visit: Visit, text: str) -> bool:
     """Whether a message is this command, and no sentence that starts with its name."""
     verb, *rest = text.lower().split() or [""]
-    return verb in ("", "list", *_VERBS) or bool(not rest and tickets.TICKET_ID.fullmatch(verb))
+    if not rest:
+        return verb in ("", "list", *_VERBS) or bool(tickets.TICKET_ID.fullmatch(verb))
+    return verb == "new" or (verb in (*_BY_ID, *_EXAMPLES) and bool(tickets.TICKET_ID.fullmatch(rest[0])))
 
 
 async def command(visit: Visit, text: str) -> Screen | None:

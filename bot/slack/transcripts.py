@@ -8,9 +8,12 @@ from bot.slack.api import Json, SlackApi, SlackError, Trouble
 from bot.slack.hearing import NEW_CONTENT, Hearing
 from playbooks.access import Directory, DirectoryDown, is_person
 from playbooks.transcripts import Said, Unreadable
+from store.durations import DAY
 
 _MARKER = re.compile(r"watchbill-([0-9]{1,18})-([0-9]{1,12})-[0-9]+")
 _LONGEST_THREAD = 5000
+# A history lists no replies, so they are looked for under the messages of this long before.
+_THREADS_STAY_OPEN, _MOST_QUIET_PARENTS = 7 * DAY, 5000
 
 
 class SlackTranscripts:
@@ -20,13 +23,14 @@ class SlackTranscripts:
     async def channel(self, channel: str, since: float, most: int) -> list[Said]:
         found: dict[str, Json] = {}
         with _sorted_errors():
+            oldest = f"{max(since - _THREADS_STAY_OPEN, 0):.6f}"
             history = self._slack.each(
-                "conversations.history", "messages", channel=channel, oldest=f"{max(since, 0):.6f}"
+                "conversations.history", "messages", patient=True, channel=channel, oldest=oldest
             )
-            for parent in await _first(history, most):
-                found[parent["ts"]] = parent
-                if parent.get("reply_count"):
-                    found |= {reply["ts"]: reply for reply in await self._replies(channel, parent["ts"])}
+            for parent in await _first(history, most + _MOST_QUIET_PARENTS):
+                has_new_replies = parent.get("reply_count") and float(parent.get("latest_reply") or since) >= since
+                thread = [parent, *(await self._replies(channel, parent["ts"]) if has_new_replies else ())]
+                found |= {each["ts"]: each for each in thread if float(each["ts"]) >= since}
                 if len(found) >= most:
                     break
             return (await self._said(channel, list(found.values())))[-most:]
@@ -39,7 +43,7 @@ class SlackTranscripts:
 
     async def _replies(self, channel: str, ts: str) -> list[Json]:
         replies = self._slack.each(
-            "conversations.replies", "messages", channel=channel, ts=ts, include_all_metadata=True
+            "conversations.replies", "messages", patient=True, channel=channel, ts=ts, include_all_metadata=True
         )
         return await _first(replies, _LONGEST_THREAD)
 
@@ -66,7 +70,9 @@ async def _first(items: AsyncGenerator[Json, None], most: int) -> list[Json]:
 
 
 def _without_label(message: Json) -> Json:
-    """Of ours, only the body: the model would learn to write the rest."""
+    """Of a delivery, only the body. Of a reply to a command, only its headline, since a card can hold secrets."""
+    if not _marker(message):
+        return {**message, "blocks": []}
     blocks = [block for block in message.get("blocks") or () if block.get("type") != "context"]
     return {**message, "blocks": blocks, "text": "" if blocks else message.get("text")}
 

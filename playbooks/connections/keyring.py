@@ -52,9 +52,12 @@ class Keys:
         return headers
 
     def reads(self, url: URL) -> bool:
-        """Whether a POST there is only a read."""
-        paths = [path for connection in self.bound_to(url) for path in connection.settings.read_paths]
-        return not _DOUBTFUL_PATH.search(url.raw_path) and any(fnmatchcase(url.raw_path, path) for path in paths)
+        """Whether a POST there is only a read. No connection can say that for another's secret."""
+        listed = [
+            any(fnmatchcase(url.raw_path, path) for path in connection.settings.read_paths)
+            for connection in self.bound_to(url)
+        ]
+        return bool(listed) and all(listed) and not _DOUBTFUL_PATH.search(url.raw_path)
 
     def mailboxes(self) -> dict[str, Mailbox]:
         return {

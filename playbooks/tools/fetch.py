@@ -52,7 +52,7 @@ class Fetch(Tool):
     async def use(self, work: Work) -> dict[str, Any]:
         call = f"{self.method} {self.url}"
         # What it has read could leave in a URL, to any host at all.
-        exposed = work.read_private and "*" in work.hosts and not work.definition.full_access
+        exposed = bool(work.private) and "*" in work.hosts and not work.definition.full_access
         answer: dict[str, Any]
         if self.method in _READS and not exposed:
             answer = await work.once("tool", f"fetch: {call}", lambda: self._send(work, is_read=True))

@@ -1,5 +1,6 @@
 """The routine's memory between runs. A test reads it, and keeps what it would change to itself."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -10,7 +11,7 @@ from playbooks.work import Work
 from store import memory
 from store.transaction import Tx
 
-_Key = Annotated[str, Field(min_length=1, max_length=500, coerce_numbers_to_str=True)]
+_Key = Annotated[str, Field(min_length=1, max_length=500)]
 
 
 class Remember(Tool):
@@ -44,7 +45,9 @@ class Recall(Tool):
     key: _Key
 
     async def use(self, work: Work) -> Any:
-        stored = await work.once(
-            "tool", f"recall: {self.key}", lambda: work.database.read(memory.recall, work.run.routine_id, self.key)
-        )
-        return work.rehearsed_memory.get(self.key, stored)
+        read = partial(work.database.read, memory.recall, work.run.routine_id, self.key)
+        stored = await work.once("tool", f"recall: {self.key}", read, {"recall": self.key})
+        value = work.rehearsed_memory.get(self.key, stored)
+        if value is not None:
+            work.private.update(work.private_before)
+        return value

@@ -1,19 +1,16 @@
 """Tools that read what people have written: in a channel, and in a mailbox."""
 
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
 from playbooks import access
 from playbooks.connections import mailboxes
-from playbooks.sandbox import BadCall
+from playbooks.tools.times import instant
 from playbooks.tools.tool import Tool
 from playbooks.transcripts import Said, Unreadable
-from playbooks.work import Work
-from store.durations import seconds
+from playbooks.work import MAIL, Work
 
 _MOST_MESSAGES, _MOST_MAILS = 1000, 200
 _MAIL_SECONDS = 120
@@ -33,7 +30,7 @@ class ReadChannel(Tool):
     since: _Since = None
 
     async def use(self, work: Work) -> Any:
-        since = _instant(work, self.since)
+        since = instant(work, "since", self.since or "1d", ahead=False)
         read = await work.once("tool", f"read_channel: {self.channel}", lambda: self._read(work, since))
         return _handed_over(work, f"The channel {self.channel[:100]}", read)
 
@@ -52,7 +49,11 @@ class ReadChannel(Tool):
         except Unreadable as refusal:
             return {"error": str(refusal)}
         messages = [_message(each) for each in said[-_MOST_MESSAGES:]]
-        return {"items": messages, "more": len(said) > _MOST_MESSAGES, "private": channel.private}
+        return {
+            "items": messages,
+            "more": len(said) > _MOST_MESSAGES,
+            "private": [channel.id] if channel.private else [],
+        }
 
 
 class ReadMail(Tool):
@@ -62,7 +63,7 @@ class ReadMail(Tool):
     since: _Since = None
 
     async def use(self, work: Work) -> Any:
-        since = _instant(work, self.since)
+        since = instant(work, "since", self.since or "1d", ahead=False)
         return _handed_over(work, "The mailbox", await work.once("tool", "read_mail", lambda: _read_mail(work, since)))
 
 
@@ -77,20 +78,7 @@ async def _read_mail(work: Work, since: float) -> dict[str, Any]:
             return {"error": work.keys.redactor.value(f"`{name}`: {failure}")}
         mails += [{**mail, "mailbox": name} for mail in found]
         more |= left_out > 0
-    return {"items": work.keys.redactor.value(mails), "more": more, "private": True}
-
-
-def _instant(work: Work, since: str | float | None) -> float:
-    """By the run's own clock, so that it is the same when the run resumes."""
-    if isinstance(since, float):
-        return since / 1000 if since > 1e11 else since  # JavaScript counts milliseconds
-    with suppress(ValueError):
-        return work.now - seconds(since or "1d")
-    try:
-        at = datetime.fromisoformat((since or "").strip())
-        return at.replace(tzinfo=at.tzinfo or ZoneInfo(work.definition.timezone)).timestamp()
-    except (ValueError, OverflowError):
-        raise BadCall("`since` must be a duration such as 16h, or an RFC 3339 time.") from None
+    return {"items": work.keys.redactor.value(mails), "more": more, "private": [MAIL]}
 
 
 def _message(said: Said) -> dict[str, Any]:
@@ -109,7 +97,7 @@ def _handed_over(work: Work, what: str, read: dict[str, Any]) -> Any:
     if "error" in read:
         work.warn(f"{what} could not be read. {read['error']}")
         return read
-    work.read_private |= read["private"]
+    work.private.update(read["private"])
     items = read["items"] if work.definition.language else _fitting(read["items"])
     if read["more"] or len(items) < len(read["items"]):
         work.warn(f"{what} had more messages than can be read at once. Only the newest {len(items):,} were read.")

@@ -1,17 +1,18 @@
 """Tools that leave work for later. Each commits with its journal row, so a resumed run never repeats one."""
 
 import re
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
+from playbooks.tools.times import instant
 from playbooks.tools.tool import Tool
 from playbooks.work import Ends, Work
 from store import followups, tickets
 from store.durations import DAY
-from store.prose import well_formed
+from store.prose import fenced, well_formed
 from store.runs import Outcome
+from store.subjects import Write
 from store.tickets import Ticket
 from store.transaction import Tx
 
@@ -42,8 +43,15 @@ class CreateTicket(Tool):
         if work.rehearsing:
             await work.once("rehearsal", f"Made a ticket: {title}")
             return {"id": "T-0"}
-        new = Ticket(definition.home, title, definition.owner, well_formed(self.body), zone=definition.timezone)
-        new.hosts, new.made_by = list(work.hosts), work.run.routine_id
+        home = definition.home
+        if work.private - {home} and home not in (definition.owner, *definition.destinations):
+            # Its results go only where someone has agreed to, and a card is for the whole project to see.
+            note = "The run has read private content, and this ticket's card would be posted in its project."
+            whole = fenced(f"{title}\n\n{self.body}".strip())
+            await work.ask(f"approve: create_ticket: {title}", Write(f"{whole}\n{note}"))
+        new = Ticket(home, title, definition.owner, well_formed(self.body), zone=definition.timezone)
+        new.hosts = [host for host in work.hosts if host != "*" or not work.private]
+        new.made_by, new.payer = work.run.routine_id, work.payer
         answer: dict[str, Any] = await work.commit(
             f"create_ticket: {title}", lambda tx: {"id": tickets.create(tx, new, definition.caps).handle}
         )
@@ -55,23 +63,22 @@ class FollowUp(Tool):
 
     name = "follow_up"
     ticket: Annotated[str, Field(description="Such as T-12.", max_length=20)]
-    at: Annotated[AwareDatetime, Field(description="RFC 3339, with an offset.")]
+    at: Annotated[str | float, Field(description="An RFC 3339 time, or a duration from now such as 2d.")]
     message: Annotated[str, Field(min_length=1, max_length=3000)]
 
     async def use(self, work: Work) -> dict[str, Any]:
-        summary = f"{self.ticket} at {self.at.isoformat()}: {self.message}"
+        at, summary = instant(work, "at", self.at, ahead=True), f"{self.ticket} at {self.at}: {self.message}"
         if work.rehearsing:
             await work.once("rehearsal", f"Scheduled a follow-up on {summary}")
             return {"id": "F-0"}
-        answer: dict[str, Any] = await work.commit(f"follow_up: {summary}", lambda tx: self._schedule(tx, work))
+        answer: dict[str, Any] = await work.commit(f"follow_up: {summary}", lambda tx: self._schedule(tx, work, at))
         if "error" in answer:
             work.warn(f"A follow-up on {self.ticket} was not scheduled. {answer['error']}")
         return answer
 
-    def _schedule(self, tx: Tx, work: Work) -> dict[str, Any]:
+    def _schedule(self, tx: Tx, work: Work, at: float) -> dict[str, Any]:
         number, run = re.fullmatch(r"(?:[Tt]-?)?([0-9]{1,9})", self.ticket.strip()), work.run
         ticket = tickets.get(tx, int(number[1])) if number else None
-        at = (self.at - datetime.fromtimestamp(0, UTC)).total_seconds()
         if ticket is None or run.routine_id not in (ticket.routine_id, ticket.made_by):
             return {"error": "A run can wake only its own ticket, or one that its routine made."}
         if not tx.now < at <= tx.now + FURTHEST_DAYS * DAY:

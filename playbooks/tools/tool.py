@@ -9,7 +9,7 @@ from playbooks.work import Work
 
 
 class Tool(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=False, coerce_numbers_to_str=True, defer_build=True)
 
     name: ClassVar[str]
 

@@ -357,3 +357,10 @@ async def test_it_says_when_the_service_is_not_there(tmp_path, site):
     assert "not as Watchbill does" in await cli.refused("export", "out", "--url", site.url)
     assert len(site.requests) == 1
     assert "--url must give an address" in await cli.refused("export", "out", "--url", "watchbill")
+
+
+async def test_a_url_of_plain_words_is_exported_as_it_is(bot, cli):
+    await bot.routine("plain", deliver="https://example.com/v2/results?page=3")
+    await cli.ok("export", "out")
+
+    assert "https://example.com/v2/results?page=3" in texts(cli.folder / "out")["plain.md"]

@@ -139,3 +139,25 @@ async def test_a_starter_fills_the_form(bot):
     assert await bot.workspace.submit(OLIVE) == {}
     (routine,) = (await bot.api("GET", "/routines"))["items"]
     assert routine["webhook"]["sender"] == "alertmanager" and routine["thread_key"] and routine["name"] != "Typed first"
+
+
+async def test_it_remembers_what_the_real_run_did_and_shows_a_changed_write(bot, site):
+    site.pages["/"] = "ok"
+    source = f"""const host = event.payload.host;
+        if (!await bot.recall(host)) {{
+            await bot.remember(host, 1); await bot.fetch('{site.url}', 'POST'); console.log(host)
+        }}"""
+    routine = await fed(bot, "a", "b", "a", playbook=source, kind="javascript", full_access=True)
+
+    same = (await backtest(bot, routine))["items"]
+    assert [(each["after"], each["changed"]) for each in same] == [(None, False), ("b", False), ("a", False)]
+    other = (await backtest(bot, routine, playbook=source.replace("POST", "DELETE")))["items"]
+    assert [each["changed"] for each in other] == [False, True, True] and len(site.requests) == 2
+
+
+async def test_an_agent_is_not_handed_the_answer_to_the_event_that_it_is_tried_on(bot, model):
+    model.script = [says("The real answer")]
+    routine = await fed(bot, "db", playbook="Explain.", kind="markdown")
+    await backtest(bot, routine, playbook="Explain better.")
+
+    assert len(model.requests) == 2 and not model.heard("The real answer")

@@ -114,3 +114,34 @@ async def test_the_estimate_is_shown_before_saving_and_then_follows_real_runs(bo
     estimate = (await bot.api("GET", "/routines/job"))["estimate"]
     assert (estimate["usd_per_run"], round(estimate["usd_per_month"], 3)) == (0.02, 0.087)
     assert "estimate" not in await bot.routine("plain")
+
+
+async def test_an_answer_past_the_cap_is_kept_and_not_delivered(bot, model):
+    model.script = [says("Costly", tokens=501)]
+    await bot.routine("job", "Explain.", kind="markdown", caps={"tokens": 500})
+    run = await bot.delivered((await bot.run("job"))["id"])
+
+    assert (run["status"], run["result"], run["deliveries"]) == ("capped", "Costly", [])
+
+
+async def test_every_generation_of_tickets_spends_from_the_first_routines_month(bot, model):
+    model.script = [calls("create_ticket", title="Again"), says("Filed", tokens=480)]
+    await bot.routine(
+        "job", "await bot.create_ticket('First')", kind="javascript", project=OPS, caps={"usd_per_month": 0.9}
+    )
+    await bot.run("job")
+    for number in (1, 2, 3):
+        await bot.api("POST", f"/tickets/T-{number}/start", {})
+        last = await bot.run_when(number + 1, lambda run: run["finished_at"])
+
+    assert last["status"] == "capped" and round((await bot.api("GET", "/routines/job"))["usd_this_month"], 2) == 1
+
+
+async def test_a_new_budget_also_holds_a_run_that_began_without_one(bot, model):
+    model.script = [calls("approve", action="Go"), says("Done")]
+    routine = await bot.routine("job", "Ask.", kind="markdown")
+    run = await bot.run("job")
+    await bot.api("PUT", "/routines/job", {**routine, "caps": {"usd_per_month": 0.01}})
+    await bot.press(await bot.sees("Go", OLIVE), "Approve")
+
+    assert (await bot.run_when(run["id"], lambda run: run["finished_at"]))["status"] == "capped"

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.local.cast import DANA, ENG, EVE, GENERAL, GUS, LEADS, OLIVE, OPS
-from tests.scripted import calls, errs, says
+from tests.scripted import HANGS, calls, errs, says
 
 
 async def say(bot, text, user=OLIVE, channel=ENG, thread=None):
@@ -35,6 +35,9 @@ async def test_the_agent_answers_in_the_thread_with_that_as_its_history(bot, mod
         ("remind me every Monday to plan", True),
         ("ticket prices are up, why?", True),
         ("routine maintenance is when?", True),
+        ("ticket show me what is open", True),
+        ("routine list of chores please", True),
+        ("routine history is confusing, explain it", True),
         ("watch list", False),
         ("watch stop W-1", False),
         ("remind me at 3 to plan", False),
@@ -178,3 +181,35 @@ async def test_only_a_worker_that_a_person_started_drafts_and_only_if_the_projec
     await bot.type("/ticket start T-3", DANA)
     await bot.press(await bot.sees("Draft routine", DANA), "Save", DANA)
     assert (await bot.api("GET", "/routines/sweep"))["owner"] == DANA
+
+
+async def test_a_cards_secret_never_reaches_the_model(bot, model):
+    direct = "D" + OLIVE[1:]
+    await say(bot, "routine new hook on webhook: say hi", channel=direct)
+    card = await bot.sees("Bearer", OLIVE)
+    await say(bot, "how do I call this?", channel=direct, thread=card.ts)
+
+    await bot.sees("Done.", OLIVE)
+    assert model.heard("hook") and not model.heard("Bearer")
+
+
+async def test_it_continues_a_result_that_is_a_reply_without_what_was_private(bot, model):
+    await bot.workspace.type(OLIVE, LEADS, "the merger is on")
+    source = "console.log('Counted', (await bot.read_channel('#leads')).length)"
+    await bot.routine("job", source, kind="javascript", channel={"in": OPS, "matches": "count"}, deliver="thread")
+    await bot.workspace.type(DANA, OPS, "count them")
+    await say(bot, "what now?", OLIVE, OPS, (await bot.sees("Counted 1")).thread_ts)
+
+    await bot.sees("Done.")
+    assert model.heard("read_channel('#leads')") and not model.heard("merger")
+
+
+async def test_a_slow_turn_holds_up_no_other_thread_and_a_question_is_asked_where_they_are(bot, model):
+    model.script = [HANGS]
+    await say(bot, "think hard")
+    await model.asked()
+    model.script = [calls("ask", question="Which one?", choices=["A", "B"]), says("Chosen")]
+    await say(bot, "and now this")
+
+    await bot.press(await bot.sees("Which one?", ENG), "A")
+    await bot.sees("Chosen", ENG)

@@ -102,3 +102,11 @@ async def test_each_kind_is_stored_as_given(bot, cli, options, settings):
 async def test_a_mistake_is_named_and_nothing_is_stored(bot, cli, arguments, piped, words):
     assert words in await cli.refused("connect", "add", *arguments, stdin=piped)
     assert await stored(bot) == {}
+
+
+async def test_allow_takes_several_people_and_no_secret_is_an_argument(bot, cli):
+    arguments = ("connect", "add", "api", "--host", "example.com", "--allow", "@olive")
+    await cli.ok(*arguments, "@dana", stdin=b"a-secret")
+
+    assert len((await bot.api("GET", "/connections"))["items"][0]["allow"]) == 2
+    assert "a-secret" not in await cli.refused(*arguments, "a-secret")

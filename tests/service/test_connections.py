@@ -26,6 +26,7 @@ def routine(**fields):
 async def test_a_secret_goes_to_its_host_and_nowhere_else(bot, model, site, tmp_path, caplog):
     caplog.set_level(logging.DEBUG)
     echoes = f"{CANARY} {quote(CANARY, safe='')} {b64encode(CANARY.encode()).decode()} {json.dumps(CANARY)}"
+    echoes += " " + CANARY.replace("=", "\\u003D").replace("/", "\\/").replace("&", "&amp;").replace("+", "%2b")
     async with Site({"/": "elsewhere"}) as other:
         site.pages = {
             "/echo": lambda: web.Response(text=echoes),
@@ -46,7 +47,7 @@ async def test_a_secret_goes_to_its_host_and_nowhere_else(bot, model, site, tmp_
 
     assert {request.headers["authorization"] for request in site.requests} == {f"Bearer {CANARY}"}
     assert ["authorization" in request.headers for request in other.requests] == [False]
-    assert printed["result"].count("[secret]") == 4 and model.heard("[secret]")
+    assert printed["result"].count("[secret]") == 5 and model.heard("[secret]")
     shown = [
         stored,
         await bot.api("GET", "/runs"),
@@ -88,6 +89,16 @@ async def test_only_a_post_to_a_read_path_goes_unasked(bot, model, site, method,
     run = await agent(bot, model, calls("fetch", url=site.url + path, method=method, body="{}"), connections="api")
 
     assert (run["status"], len(site.requests)) == (status, int(status == "done"))
+
+
+async def test_one_connections_read_path_does_not_speak_for_anothers_secret(bot, model, site):
+    await bot.connect("shared", hosts=HOST, secret=CANARY)
+    await bot.connect("own", hosts=HOST, header="X-Trace: {}", read_paths="/*", secret="whatever")
+    run = await agent(
+        bot, model, calls("fetch", url=site.url + "/refund", method="POST"), connections=["shared", "own"]
+    )
+
+    assert (run["status"], site.requests) == ("waiting", [])
 
 
 async def test_full_access_takes_a_confirmation_and_is_announced(bot, model, site):
@@ -149,6 +160,8 @@ async def test_an_editor_who_may_not_use_it_cannot_save_test_backtest_or_replay(
         ({"hosts": HOST, "model": "openai:x"}, "has no `model`"),
         ({"hosts": HOST, "allow": "@nobody"}, "cannot find"),
         ({"kind": "model", "model": "llama"}, "give its `url`"),
+        ({"kind": "model", "model": "m", "url": "http://[bad"}, "valid host"),
+        ({"kind": "model", "model": "m", "url": "http://example.com:99999"}, "valid host"),
         ({"kind": "mailbox", "url": "https://example.com"}, "imaps://"),
         ({"kind": "mcp", "url": "https://example.com/?key=7f3a"}, "no secret"),
         ({"kind": "mcp", "command": ["server"]}, "`variable`"),

@@ -1,6 +1,7 @@
 """Channels, mail and MCP servers, as runs use them."""
 
 import pytest
+from aiohttp import web
 
 from bot.local.cast import DANA, ENG, LEADS, OLIVE, OPS
 from tests.connections.dovecot import PASSWORD, dovecot, imap, mail  # noqa: F401
@@ -139,3 +140,34 @@ async def test_a_server_that_cannot_start_fails_the_run(bot):
     _, run = await script(bot, "console.log(1)", connections="notes")
 
     assert run["status"] == "failed" and "notes" in run["reason"]
+
+
+async def test_what_it_remembered_of_a_private_channel_is_gated_too(bot, site):
+    source = f"""const kept = await bot.recall('k');
+        if (kept) await bot.fetch('{site.url}/?' + kept);
+        else await bot.remember('k', await bot.read_channel('#leads'))"""
+    assert (await script(bot, source, hosts="*"))[1]["status"] == "clean"
+
+    assert (await bot.run("job"))["status"] == "waiting" and site.requests == []
+
+
+@pytest.mark.parametrize(("deliver", "status"), [(OLIVE, "waiting"), (ENG, "clean")])
+async def test_a_ticket_from_private_content_waits_unless_results_go_there_anyway(bot, deliver, status):
+    await bot.workspace.type(OLIVE, LEADS, "the merger is on")
+    source = "await bot.create_ticket((await bot.read_channel('#leads'))[0].text)"
+    _, run = await script(bot, source, project=ENG, deliver=deliver, hosts="*")
+
+    assert run["status"] == status and len((await bot.api("GET", "/tickets"))["items"]) == (status == "clean")
+
+
+async def test_new_replies_to_an_old_message_are_read_whatever_slacks_ration(bot):
+    await bot.workspace.type(DANA, ENG, "Old")
+    since = float((old := bot.find("Old", ENG)[0]).ts) + 1e-6
+    await bot.workspace.type(OLIVE, ENG, "New", old.ts)
+
+    async def ration(request, handler):
+        return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": "1"})
+
+    bot.slack.faults["conversations.replies"].append(ration)
+    assert (await script(bot, texts_in("'#eng'", since)))[1]["result"] == "olive: New"
+    assert bot.slack.calls.count("conversations.history") == 1

@@ -176,3 +176,32 @@ async def test_the_agent_runs_code_that_has_no_tools(bot, model):
 
     assert (await bot.run("sums"))["status"] == "done"
     assert model.heard(str(2**70)) and model.heard("line 2")
+
+
+async def test_tools_take_what_a_script_would_naturally_pass(bot):
+    source = """
+import datetime
+bot.warn(404)
+ticket = bot.create_ticket("Look")["id"]
+for at in ("in 2 days", datetime.datetime.now() + datetime.timedelta(days=2)):
+    bot.follow_up(ticket, at, "Again")
+try:
+    int("x")
+except ValueError as error:
+    bot.fail(error)
+"""
+    run = await ran(bot, source, project=OPS)
+
+    assert "invalid literal" in run["reason"] and run["warnings"] == ["404"]
+    assert len((await bot.api("GET", "/followups"))["items"]) == 2
+
+
+async def test_one_routine_cannot_take_every_place_for_scripts(bot, site):
+    await bot.restart(watchbill_max_scripts=2)
+    site.pages["/"] = HANGS
+    await script(bot, f"await bot.fetch('{site.url}')", "javascript", "slow", overlap="parallel")
+    for _ in range(3):
+        await bot.api("POST", "/routines/slow/run")
+    await site.asked()
+
+    assert (await ran(bot, "console.log(1)", "javascript"))["status"] == "done" and len(site.requests) == 1

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from bot.local.cast import ADA, DANA, ENG, EVE, LEADS, OLIVE, OPS, TEAM
 
 
@@ -66,9 +68,13 @@ async def test_a_departure_during_downtime_is_found_and_what_is_not_personal_run
     assert "`shared` will fail until @dana may use `shared`" in reply.words
 
 
-async def test_a_waiting_run_goes_on_with_the_new_owner(bot):
-    await bot.routine("job", "console.log(await bot.approve('One'), await bot.approve('Two'))", kind="javascript")
+@pytest.mark.parametrize("edit", [{}, {"description": "Edited while it waited"}])
+async def test_a_waiting_run_goes_on_with_the_new_owner(bot, edit):
+    routine = await bot.routine(
+        "job", "console.log(await bot.approve('One'), await bot.approve('Two'))", kind="javascript"
+    )
     await bot.run("job")
+    await bot.api("PUT", "/routines/job", routine | edit)
     await deactivate(bot, OLIVE)
     await bot.api("POST", "/routines/job/transfer", {"to": "@dana"})
 
@@ -131,3 +137,16 @@ async def test_every_change_is_in_the_trail_for_those_who_may_see_it(bot):
         [True, False, False],
         [True] * 3,
     ]
+
+
+async def test_nothing_of_a_private_channel_is_handed_to_someone_outside_it(bot):
+    await bot.workspace.type(OLIVE, LEADS, "the merger is on")
+    source = "console.log((await bot.read_channel('#leads'))[0].text)"
+    await bot.routine(
+        "job", source, kind="javascript", owner=ADA, project=ENG, deliver=OLIVE, approval={"approvers": OLIVE}
+    )
+    await bot.run("job")
+
+    done = await bot.api("POST", "/transfer", {"from": OLIVE, "to": DANA})
+    assert (done["named"], done["requests"], len(done["warnings"])) == ([], 0, 2)
+    assert "Say whose" in await bot.refused("POST", "/transfer", {"from": "<", "to": DANA})

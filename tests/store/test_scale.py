@@ -16,7 +16,7 @@ FILL = [
     "SELECT :routine, 'webhook', 'duplicate', 0, '{}', 0 FROM n",
     "INSERT INTO delivery_ids SELECT i, 0 FROM n",
     "INSERT INTO timers SELECT 'expiry', -i, 4e9, NULL FROM n",
-    "INSERT INTO lanes SELECT i, 1, 0, 0 FROM n",
+    "INSERT INTO lanes SELECT i, 1, 0, 0, NULL, NULL FROM n",
     "INSERT INTO outbox (priority, destination, routine_id, run_id, kind, state, attempts, created_at, notice) "
     "SELECT 1, 'COPS', :routine, -i, 'result', 'sent', 1, 0, '' FROM n",
     "INSERT INTO approvals (run_id, state, approvers, quorum, votes, created_at, expires_at, subject) "
@@ -59,7 +59,7 @@ async def test_no_everyday_operation_reads_a_whole_table(tmp_path):
             "paused events": lambda: rig.read(inbox.passed_over, busy, "paused"),
             "failed events": lambda: rig.read(readmit.failed, busy, 0, None, 1),
             "refuse": lambda: rig.write(inbox.refuse, [Refused(busy, "webhook", "Forged.")]),
-            "last result": lambda: rig.read(journal.last_result, busy),
+            "last result": lambda: rig.read(journal.last_result, busy, None),
             "deliveries": lambda: rig.read(outbox.deliveries, [1]),
             "earliest timer": lambda: rig.read(timers.earliest),
             "sweep": lambda: rig.sweep("2027-01-04T12:00Z"),

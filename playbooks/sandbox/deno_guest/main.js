@@ -10,7 +10,9 @@ const CHECKED = "checked";
 function tool(name) {
   return (...positional) => {
     // Both now: the arguments may change before the call's turn comes, and by then the script's line is off the stack.
-    const request = JSON.stringify({ call: name, positional, keywords: {} });
+    const request = JSON.stringify({ call: name, positional, keywords: {} }, (_, value) =>
+      value instanceof Error ? value.message : value,
+    );
     const mistake = new TypeError();
     return turns.inTurn(() => {
       send(request);

@@ -325,6 +325,7 @@ def upgrade() -> None:
         sa.Column("assignee", sa.Text(), nullable=True),
         sa.Column("started_by", sa.Text(), nullable=True),
         sa.Column("made_by", sa.BigInteger(), nullable=True),
+        sa.Column("payer", sa.BigInteger(), nullable=True),
         sa.Column("recurring", sa.Boolean(), nullable=False),
         sa.Column("last_run", sa.BigInteger(), nullable=True),
         sa.Column("zone", sa.Text(), nullable=False),
