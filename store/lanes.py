@@ -7,7 +7,7 @@ drainer's writes checks it, so a drainer that was given up for dead changes noth
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import bindparam, case, insert, select, update
+from sqlalchemy import bindparam, case, insert, select, text, update
 
 from store.tables import lanes
 from store.transaction import Lease, Tx
@@ -34,6 +34,12 @@ _CHECK = select(lanes.c.epoch).where(lanes.c.key == bindparam("lane"))
 _this = lanes.c.key == bindparam("lane")
 _PACE = select(lanes.c.paced_until).where(_this)
 _SET_PACE = update(lanes).where(_this)
+# One row is no lane, and is never woken. It holds the latest time at which any lane was told to wait.
+_LATEST_WAIT = "clock"
+_NOTE_WAIT = text(
+    "INSERT INTO lanes (key, epoch, wakes, paced_until) VALUES (:lane, 0, 0, :now) ON CONFLICT (key) "
+    "DO UPDATE SET paced_until = excluded.paced_until WHERE lanes.paced_until < excluded.paced_until"
+)
 
 
 def wake(tx: Tx, keys: Iterable[str]) -> None:
@@ -90,3 +96,20 @@ def paced_until(tx: Tx, key: str) -> float:
 
 def pace(tx: Tx, key: str, until: float) -> None:
     tx.run(_SET_PACE, lane=key, paced_until=until)
+    note_wait(tx)
+
+
+def note_wait(tx: Tx) -> None:
+    """With every wait that is stored as a time, so that any process can tell later that the clock was set back."""
+    tx.run(_NOTE_WAIT, lane=_LATEST_WAIT, now=tx.now)
+
+
+def seconds_set_back(tx: Tx) -> float:
+    """How far the clock is behind where it was at the latest wait."""
+    return max(float(tx.run(_PACE, lane=_LATEST_WAIT).scalar() or 0) - tx.now, 0)
+
+
+def rewind(tx: Tx, seconds: float) -> None:
+    """Move each pace back. A drainer at work looks again, since it may have read a wait as it was."""
+    tx.run(update(lanes).where(lanes.c.paced_until > tx.now).values(paced_until=lanes.c.paced_until - seconds))
+    tx.run(update(lanes).where(lanes.c.wakes > 0).values(wakes=lanes.c.wakes + 1))

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, func, select, text, update
 
 from store import lanes
 from store.columns import Json
-from store.tables import timers
+from store.tables import outbox, timers
 from store.transaction import Tx
 
 TimerKind = Literal[
@@ -44,6 +44,8 @@ def put(tx: Tx, new: Sequence[Timer]) -> None:
         tx.run_each(_PUT, [timer._asdict() for timer in new])
         soonest = min(timer.due_at for timer in new)
         tx.effects.earliest_timer = min(soonest, tx.effects.earliest_timer or soonest)
+        if any(timer.kind == "lane" for timer in new):
+            lanes.note_wait(tx)
 
 
 def get(tx: Tx, kind: TimerKind, keys: Collection[str]) -> dict[str, Timer]:
@@ -73,6 +75,15 @@ def fire(tx: Tx, handlers: Mapping[TimerKind, Handler], names: Sequence[tuple[Ti
 
 def postpone(tx: Tx, kind: TimerKind, key: str, seconds: float) -> None:
     tx.run(update(timers).where(*_named).values(due_at=tx.now + seconds), of_kind=kind, keys=[key])
+
+
+def rewind(tx: Tx) -> None:
+    """A tick or a follow-up is for a time on the clock. A retry or a pace is for a while, so it goes back with it."""
+    if seconds := lanes.seconds_set_back(tx):
+        lanes.rewind(tx, seconds)
+        tx.run(update(timers).where(timers.c.kind == "lane").values(due_at=timers.c.due_at - seconds))
+        backing_off = update(outbox).where(outbox.c.lane.is_not(None), outbox.c.not_before > tx.now)
+        tx.run(backing_off.values(not_before=outbox.c.not_before - seconds))
 
 
 def wake_lanes(tx: Tx, fired: list[Timer]) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from store import timers
+from store import lanes, timers
 from store.batcher import Unavailable
 from store.database import Database
 from store.timers import Handler, TimerKind
@@ -22,6 +22,7 @@ _OTHERS_A_COMMIT = 20
 _TICK_SECONDS = 1
 _POSTPONE_SECONDS = 60
 _HOUSEKEEPING_MINUTES = 10
+_SKEW_SECONDS = 2  # nodes' clocks never quite agree
 
 
 class Clock:
@@ -51,6 +52,9 @@ class Clock:
 
     async def sweep(self) -> None:
         """Fire all that is due."""
+        if (seconds := await self._database.read(lanes.seconds_set_back)) > _SKEW_SECONDS:
+            log.warning("the clock was set back by %.0f s or more, or another node's is ahead of it", seconds)
+            await self._database.write(timers.rewind)
         while due := await self._database.read(timers.due, _TIMERS_A_READ):
             if ticks := [name for name in due if name[0] == "tick"]:
                 await self._fire(ticks)

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Sequence
 
-from store import outbox
+from store import lanes, outbox
 from store.database import Database
 from store.durations import DAY
 from store.outbox import Message
 from store.places import shortened
-from store.transaction import Lease
+from store.transaction import Lease, Tx
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,12 @@ async def try_later(
         return
     pause = min(2 ** min(first.attempts, 10), _LONGEST_PAUSE) if retry_after is None else min(max(retry_after, 1), DAY)
     log.warning("message %s to %s is tried again in %s s. %s", first.id, shortened(first.destination), pause, cause)
-    await database.write(outbox.back_off, lease, first, cause, now + pause)
+    await database.write(_back_off, lease, first, cause, pause)
+
+
+def _back_off(tx: Tx, lease: Lease, message: Message, cause: str, pause: float) -> None:
+    outbox.back_off(tx, lease, message, cause, tx.now + pause)
+    lanes.note_wait(tx)
 
 
 async def give_up(database: Database, lease: Lease, messages: Sequence[Message], reason: str) -> None:

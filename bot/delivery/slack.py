@@ -8,7 +8,7 @@ from bot.actions.tickets import card_of
 from bot.delivery import retries
 from bot.delivery.digests import gathered
 from bot.delivery.retries import Undeliverable
-from bot.delivery.slack_thread import NotYet, Pace, Posting, Under
+from bot.delivery.slack_thread import NotYet, Pace, Posting, Under, hold
 from bot.slack import draft_cards, mentions, ticket_cards
 from bot.slack.api import SlackApi, SlackError, Trouble
 from bot.slack.notices import announcement
@@ -98,7 +98,7 @@ class SlackDelivery:
             await retries.try_later(database, lease, messages, str(outage))
         except SlackError as error:
             if error.retry_after is not None and not outbox.is_edit(first.notice):
-                await database.write(outbox.set_pace, lease, pace.hold_for(error.retry_after))
+                await database.write(hold, lease, error.retry_after)
             if error.trouble in (Trouble.REFUSED, Trouble.LAYOUT):
                 await retries.give_up(database, lease, messages, await self._advice(first.destination, error.code))
             else:

@@ -16,10 +16,10 @@ from anyio import to_process
 from bot.slack.api import Json, SlackApi, SlackError, Trouble
 from bot.slack.posts import Post, Style
 from playbooks.access import is_person
-from store import outbox
+from store import lanes, outbox
 from store.database import Clock, Database
 from store.outbox import Message
-from store.transaction import Lease
+from store.transaction import Lease, Tx
 
 BURST = 10
 _MOST_PARTS = 4
@@ -65,9 +65,19 @@ class Pace:
         self.until = max(self.until, self.clock()) + 1
         return self.until
 
-    def hold_for(self, seconds: float) -> float:
-        self.until = self.clock() + seconds + BURST - 1
-        return self.until
+
+def hold(tx: Tx, lease: Lease, seconds: float) -> None:
+    """Let nothing be posted in the channel for that long."""
+    outbox.set_pace(tx, lease, tx.now + seconds + BURST - 1)
+
+
+def _note_progress(tx: Tx, notes: list[tuple[Lease, int, Json, float | None]]) -> None:
+    """A post puts its channel a burst behind at most. A pace past that is from before the clock was set back."""
+
+    def pace(lease: Lease, until: float | None) -> float:
+        return lanes.paced_until(tx, lease.key) if until is None else min(until, tx.now + BURST + 1)
+
+    outbox.note_progress(tx, [(lease, message, progress, pace(lease, to)) for lease, message, progress, to in notes])
 
 
 class Under(NamedTuple):
@@ -117,7 +127,7 @@ class Posting:
             await self._send(post)
             return progress.channel or "", progress.thread or ""
         except NotYet:
-            await self._save(self._pace.until)
+            await self._save()
             raise
         finally:
             self._message.progress = asdict(self._progress)
@@ -226,9 +236,9 @@ class Posting:
         if error.trouble is not Trouble.UNCLEAR:
             self._progress.intent_at = None
 
-    async def _save(self, paced_until: float) -> None:
+    async def _save(self, paced_until: float | None = None) -> None:
         progress = asdict(self._progress)
-        await self._database.write_item(outbox.note_progress, (self._lease, self._message.id, progress, paced_until))
+        await self._database.write_item(_note_progress, (self._lease, self._message.id, progress, paced_until))
 
     async def _find(self, is_it: Callable[[Json], bool]) -> Json | None:
         """The post that an open intent stands for, if it arrived."""
