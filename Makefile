@@ -16,6 +16,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-dev
+	$(BIN)/uv pip install -q --python $(BIN)/python -c requirements-dev.txt -r pyproject.toml --extra bench
 	$(BIN)/python -m bench $(ONLY)
 
 # Run after changing the dependencies in pyproject.toml.

@@ -4,9 +4,12 @@ import sys
 
 import uvloop
 
-from bench import channels, playbooks, sandboxes, screens, size, watchers
+from bench import channels, peers, playbooks, sandboxes, screens, size, watchers
+from bench.peers import growth
 
 BENCHMARKS = {
+    "peers": peers.measure,
+    "growth": growth.measure,
     "size": size.measure,
     "screens": screens.measure,
     "channels": channels.measure,

@@ -12,7 +12,7 @@ from typing import Any
 import aiohttp
 import psutil
 
-from bot.local.cast import BOT, OLIVE
+from bot.local.cast import BOT, ENG, OLIVE
 from bot.local.directory import Channel
 from tests.service.process import serving
 from tests.service.rig import API_TOKEN, Slack, Users
@@ -68,7 +68,9 @@ class Installation(Users):
 
 
 @asynccontextmanager
-async def installation(**settings: str) -> AsyncIterator[Installation]:
+async def installation(database_url: str | None = None, **settings: str) -> AsyncIterator[Installation]:
+    if database_url:
+        settings |= {"database_url": database_url, "watchbill_secret_key": "a key for a benchmark"}
     with tempfile.TemporaryDirectory() as folder:
         async with Slack() as slack, aiohttp.ClientSession() as http:
             made = Installation(slack, folder, http, settings)
@@ -77,6 +79,27 @@ async def installation(**settings: str) -> AsyncIterator[Installation]:
                 yield made
             finally:
                 await made.stop()
+
+
+@asynccontextmanager
+async def commands_meanwhile(bot: Installation, line: str) -> AsyncIterator[list[float]]:
+    """Someone types this ten times a second, whether or not it was answered. Gives each wait in milliseconds."""
+    waits: list[float] = []
+
+    async def type_once() -> None:
+        began = time.perf_counter()
+        await bot.workspace.type(OLIVE, ENG, line)
+        waits.append(1000 * (time.perf_counter() - began))
+
+    async def keep_typing() -> None:
+        while True:
+            typed.create_task(type_once())
+            await asyncio.sleep(0.1)
+
+    async with asyncio.TaskGroup() as typed:
+        typing = typed.create_task(keep_typing())
+        yield waits
+        typing.cancel()
 
 
 async def many_at_once(make: Callable[[int], Awaitable[object]], numbers: Iterable[int]) -> None:
@@ -98,14 +121,20 @@ def timed(do: Callable[[Installation, int], Awaitable[object]]) -> Callable[[Ins
     return seconds
 
 
-async def compare(
-    name: str, seconds: Callable[[Installation, int], Awaitable[float]], bots: Sequence[Installation], turns: int = 60
-) -> None:
-    """Print a row of medians. The installations take turns, so that noise falls on both."""
+async def medians(
+    seconds: Callable[[Installation, int], Awaitable[float]], bots: Sequence[Installation], turns: int
+) -> list[float]:
+    """In milliseconds. The installations take turns, so that noise falls on all."""
     samples: list[list[float]] = [[] for _ in bots]
     for turn in range(turns):
         for bot, taken in zip(bots, samples, strict=True):
             taken.append(await seconds(bot, turn))
             await asyncio.sleep(0.01)
-    small, large = (statistics.median(taken) * 1000 for taken in samples)
+    return [statistics.median(taken) * 1000 for taken in samples]
+
+
+async def compare(
+    name: str, seconds: Callable[[Installation, int], Awaitable[float]], bots: Sequence[Installation], turns: int = 60
+) -> None:
+    small, large = await medians(seconds, bots, turns)
     print(f"| {name} | {small:,.1f} ms | {large:,.1f} ms | {large / small:.2f} |", flush=True)

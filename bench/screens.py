@@ -28,7 +28,7 @@ async def measure() -> None:
     async with installation() as small, installation() as large:
         bots = (small, large)
         for bot, size in zip(bots, SIZES, strict=True):
-            await _fill(bot, *size)
+            await fill(bot, *size)
         print("| Median | Small | Large | Ratio |\n|---|---|---|---|")
         await compare("App Home", timed(lambda bot, _: bot.workspace.open_home(OLIVE)), bots)
         await compare("App Home of someone who owns nothing", timed(lambda bot, _: bot.workspace.open_home(DANA)), bots)
@@ -48,7 +48,7 @@ async def measure() -> None:
         print(f"The worst of {len(delays)} took {max(delays):.0f} ms.")
 
 
-async def _fill(bot: Installation, routines: int, runs: int, followups: int) -> None:
+async def fill(bot: Installation, routines: int, runs: int, followups: int) -> None:
     channels = [bot.new_channel() for _ in range(min(routines, 100))]
 
     async def add(number: int) -> None:

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar, overload
 
@@ -14,7 +15,7 @@ from sqlalchemy import Connection
 from store import lanes
 from store.batcher import Batcher, Unavailable
 from store.definition import Definition
-from store.engines import Engine, open_engine
+from store.engines import Engine, Work, open_engine
 from store.schema import migrate
 from store.transaction import Effects, Lease, Tx
 
@@ -45,7 +46,8 @@ class Database:
             _CACHED_DEFINITION_BYTES,
             getsizeof=lambda definition: min(2000 + len(definition.playbook), _CACHED_DEFINITION_BYTES),
         )
-        self._reads, self._writes = Batcher(self._read), Batcher(self._write)
+        self._reads, self._writes = Batcher(partial(self._read, engine.read)), Batcher(self._write)
+        self._glances = Batcher(partial(self._read, engine.glance))
         self._listeners: list[Callable[[Effects], None]] = []
         self._last_steps: list[Callable[[Tx], None]] = []
         self._wakes_in_doubt: list[Lease] = []
@@ -60,6 +62,7 @@ class Database:
         if self._settling:
             self._settling.cancel()
         await self._reads.finish()
+        await self._glances.finish()
         await self._engine.close()
 
     def before_commit(self, step: Callable[[Tx], None]) -> None:
@@ -74,7 +77,8 @@ class Database:
         return self._reads.submit(_each, lambda tx: query(tx, *args, **kwargs), urgent=True)
 
     def read_item(self, query: Callable[[Tx, list[Item]], Sequence[Result]], item: Item) -> Awaitable[Result]:
-        return self._reads.submit(query, item)
+        """For the hot path. It has no snapshot, and holds up no other read."""
+        return self._glances.submit(query, item)
 
     def write(
         self, change: Callable[Concatenate[Tx, P], Result], /, *args: P.args, **kwargs: P.kwargs
@@ -101,8 +105,8 @@ class Database:
             held_at = time.monotonic()
             await self.read(lanes.check, lease)
 
-    async def _read(self, body: Callable[[Tx], None]) -> None:
-        await self._engine.read(lambda connection: body(Tx(connection, self.clock(), self._definitions)))
+    async def _read(self, read: Callable[[Work], Awaitable[None]], body: Callable[[Tx], None]) -> None:
+        await read(lambda connection: body(Tx(connection, self.clock(), self._definitions)))
 
     async def _write(self, body: Callable[[Tx], None]) -> None:
         effects, committing = Effects(), False

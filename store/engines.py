@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -24,6 +25,14 @@ SET idle_in_transaction_session_timeout = '5s';
 -- Nothing is acknowledged before it is on disk.
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 """
+# That timeout does not run between preparing a statement and sending its values, nor while a result is being read.
+_FROZEN_SECONDS = 5
+_END_THE_FROZEN = f"""
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+WHERE datname = current_database() AND usename = current_user AND application_name = '{APPLICATION}'
+    AND xact_start IS NOT NULL AND wait_event IN ('ClientRead', 'ClientWrite')
+    AND state_change < clock_timestamp() - interval '{_FROZEN_SECONDS} s'
+"""
 _CONNECT_SECONDS, _STATEMENT_SECONDS = 10, 60
 
 
@@ -32,7 +41,11 @@ class CannotOpen(Exception):
 
 
 class Engine(Protocol):
-    async def read(self, work: Work) -> None: ...
+    async def read(self, work: Work) -> None:
+        """All of its statements see one snapshot."""
+
+    async def glance(self, work: Work) -> None:
+        """A read without a snapshot, which saves PostgreSQL two round trips."""
 
     async def write(self, work: Work) -> None:
         """Return once the work is on disk. One call at a time."""
@@ -78,6 +91,9 @@ class SQLite:
         finally:
             self._reader.rollback()
 
+    async def glance(self, work: Work) -> None:
+        work(self._reader)
+
     async def write(self, work: Work) -> None:
         try:
             self._writer.exec_driver_sql("BEGIN IMMEDIATE")
@@ -108,26 +124,49 @@ class PostgreSQL:
         engine = partial(
             create_async_engine,
             "postgresql+asyncpg://",
-            async_creator=partial(connect, url),
+            # A statement is prepared again for each length of a list in it, and the usual cache holds only 100.
+            connect_args={"async_creator_fn": partial(connect, url), "prepared_statement_cache_size": 1000},
             pool_size=1,
             max_overflow=0,
             hide_parameters=True,
         )
+        self._url = url
         self._writer = engine(isolation_level="READ COMMITTED")  # so that it sees what committed while it waited
-        self._reader = engine(isolation_level="REPEATABLE READ")  # one snapshot, as on SQLite
+        self._reader = engine(isolation_level="REPEATABLE READ")
+        self._glancer = engine(isolation_level="AUTOCOMMIT")
 
     async def read(self, work: Work) -> None:
         async with self._reader.connect() as connection:
             await connection.run_sync(work)
 
-    async def write(self, work: Work) -> None:
-        async with self._writer.begin() as connection:
-            await connection.exec_driver_sql(_TAKE_TURN)
+    async def glance(self, work: Work) -> None:
+        async with self._glancer.connect() as connection:
             await connection.run_sync(work)
 
+    async def write(self, work: Work) -> None:
+        watching = asyncio.create_task(self._end_the_frozen())
+        try:
+            async with self._writer.begin() as connection:
+                await connection.exec_driver_sql(_TAKE_TURN)
+                await connection.run_sync(work)
+        finally:
+            watching.cancel()
+
+    async def _end_the_frozen(self) -> None:
+        """A write that takes this long may be waiting for a node that will never go on."""
+        await asyncio.sleep(_FROZEN_SECONDS)
+        while True:
+            with suppress(Exception):  # if the database is in trouble, the write itself says so
+                connection = await connect(self._url)
+                try:
+                    await connection.execute(_END_THE_FROZEN)
+                finally:
+                    connection.terminate()
+            await asyncio.sleep(1)
+
     async def close(self) -> None:
-        await self._reader.dispose()
-        await self._writer.dispose()
+        for engine in (self._reader, self._glancer, self._writer):
+            await engine.dispose()
 
 
 async def connect(url: str) -> Any:

@@ -5,14 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import bindparam, exists, func, insert, select, text, update
+from sqlalchemy import bindparam, case, exists, func, insert, select, text, type_coerce, update
 
-from store import lanes, timers
+from store import fronts, lanes, timers
 from store.notices import About, ApprovalAsked, ApprovalMoved, CardChanged, Notice, Result, Undeliverable
 from store.places import in_slack, is_url
 from store.prose import joined
 from store.tables import approvals, outbox, select_record
-from store.tables import lanes as lanes_table
 from store.timers import Timer
 from store.transaction import Lease, Tx
 
@@ -75,12 +74,16 @@ _QUEUED = (
     .order_by(outbox.c.id)
     .limit(bindparam("most"))
 )
-_OCCUPIED = select(lanes_table.c.key).where(
-    lanes_table.c.key.in_(bindparam("lanes", expanding=True)), exists().where(outbox.c.lane == lanes_table.c.key)
+_SMALL_NOTICE = 16 << 10
+_if_small = type_coerce(case((func.length(outbox.c.notice) <= _SMALL_NOTICE, outbox.c.notice)), outbox.c.notice.type)
+_FRONTS = (
+    select(outbox.c.lane, *_MESSAGES.selected_columns[:-1], _if_small)
+    .where(outbox.c.lane.in_(bindparam("lanes", expanding=True)), outbox.c.priority == _ORDINARY)
+    .order_by(outbox.c.lane, outbox.c.id)
+    .limit(bindparam("most"))
 )
 _BY_ID = _MESSAGES.where(outbox.c.id.in_(bindparam("ids", expanding=True))).order_by(outbox.c.id)
 _CHANGE = update(outbox).where(outbox.c.id == bindparam("message_id"))
-_BATCH_ROWS, _BATCH_BYTES = 128, 1 << 20
 
 
 def lane_of(destination: str, routine_id: int) -> str:
@@ -171,14 +174,15 @@ def backlog(tx: Tx, lane: str, most: int, most_bytes: int) -> tuple[int, list[in
 
 def next_batches(tx: Tx, keys: list[str]) -> list[list[Message]]:
     """The oldest messages of each lane, for a sender that has no use for priorities."""
-    wanted: dict[str, list[int]] = {key: [] for key in keys}
-    # One query finds which lanes have anything, which half of the time they do not.
-    for key in tx.run(_OCCUPIED, lanes=keys).scalars().all():
-        rows, total = tx.run(_QUEUED, lane=key, most=_BATCH_ROWS).all(), 0
-        wanted[key] = [row[0] for row in rows if (total := total + row[3]) - row[3] < _BATCH_BYTES]
-    ids = [each for of_lane in wanted.values() for each in of_lane]
-    found = {message.id: message for message in get_all(tx, ids)} if ids else {}
-    return [[found[each] for each in wanted[key] if each in found] for key in keys]
+    batches: dict[str, list[Message]] = {key: [] for key in keys}
+    ended: set[str] = set()
+    for lane, *columns in fronts.of_lanes(tx, _FRONTS, keys):
+        if lane not in ended and columns[-1]:
+            batches[lane].append(Message(*columns))
+        elif lane not in ended:  # a large one ends its batch
+            batches[lane] += get_all(tx, [columns[0]])
+            ended.add(lane)
+    return [batches[key] for key in keys]
 
 
 def come_back(tx: Tx, lease: Lease, at: float) -> None:

@@ -7,11 +7,10 @@ slot lanes claim them, so that no routine can take every worker.
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import bindparam, case, select, update
 
-from store import lanes, routines
+from store import fronts, lanes, routines
 from store.definition import Definition, Kind
 from store.events import Event
 from store.routines import Routine
@@ -21,8 +20,6 @@ from store.transaction import Lease, Tx
 SERIAL_LANE, POOL_LANE = "runs", "pool"
 SLOTS = 16
 SMALL_EVENT_BYTES = 64 << 10
-_ROWS_A_READ = 256
-_FEWEST_ROWS_A_READ = 8
 
 
 @dataclass(slots=True)
@@ -84,13 +81,7 @@ def enqueue(tx: Tx, routine: Routine, run_id: int) -> None:
 
 def next_jobs(tx: Tx, keys: list[str]) -> list[list[Job]]:
     """The oldest runs of each lane. A lane with any gets at least one."""
-    rows: list[Any] = []
-    unserved, most = set(keys), _ROWS_A_READ
-    while unserved:
-        found = tx.run(_JOBS, lanes=list(unserved), most=most).all()
-        rows += found
-        unserved = unserved - {row[0] for row in found} if len(found) == most else set()
-        most = max(_FEWEST_ROWS_A_READ, _ROWS_A_READ // len(keys))  # or many deep lanes would each bring a full read
+    rows = fronts.of_lanes(tx, _JOBS, keys)
     definitions = routines.definitions(tx, {(row[2], row[3]) for row in rows})
     jobs: dict[str, list[Job]] = {key: [] for key in keys}
     for lane, run_id, routine_id, version, tested_in, event_id, source, headers, body in rows:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from bot.slack.mistakes import cause_of, mistake
 from bot.slack.visit import FormOffered, Visit, in_time
 from playbooks.access import DirectoryDown, Person
 from store import answered, drafts
+from store.batcher import Unavailable
 from triggers.channels import Heard
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ _ACK_SECONDS = 2.4  # of Slack's three
 _CHECK_SECONDS = 2.2  # for a form, whose commit needs the rest
 _CLOSING_SECONDS = 5
 _REDRAW_TRIES = 3
+_CLAIM_PAUSE_SECONDS = 0.25
 
 
 class Router:
@@ -45,7 +48,6 @@ class Router:
         self._desk, self._slack, self._directory, self._prefix = desk, slack, directory, prefix
         self._tasks: set[asyncio.Task[Any]] = set()
         self._to_redraw: dict[str, Json] = {}
-        self._being_answered: set[str] = set()
 
     async def close(self) -> None:
         if self._tasks:
@@ -98,9 +100,7 @@ class Router:
     async def spoken_to(self, event: Json, before: str, text: str) -> None:
         """Slack may send one message several times. It is marked only once it is done, so that a crash loses none."""
         key = f"{event['channel']}:{event['ts']}"
-        if key not in self._being_answered:
-            self._being_answered.add(key)
-            await self._within_the_deadline(self._answer_message(key, event, before, text))
+        await self._within_the_deadline(self._answer_message(key, event, before, text))
 
     async def _within_the_deadline(self, work: Coroutine[Any, Any, None]) -> Json:
         """What fails in time is raised, so that Slack sends an event again."""
@@ -119,8 +119,11 @@ class Router:
             return mistake(cause_of(error), body["command"], text)
 
     async def _answer_message(self, key: str, event: Json, before: str, text: str) -> None:
+        claim = None
         try:
-            if await self._desk.database.read(answered.is_marked, key):
+            while (claim := await self._desk.database.write_first(answered.claim, key)) == "taken":  # noqa: ASYNC110
+                await asyncio.sleep(_CLAIM_PAUSE_SECONDS)
+            if claim == "done":
                 return
             visit = replace(await self._visit(event["user"], event["channel"], None), thread_ts=event.get("thread_ts"))
             try:
@@ -133,7 +136,9 @@ class Router:
             if screen:
                 await _logged(visit.whisper(screen))
         finally:
-            self._being_answered.discard(key)
+            if claim == "ours":
+                with suppress(Unavailable):
+                    await self._desk.database.write_first(answered.release, key)
 
     async def _answer_click(self, body: Json) -> None:
         pressed, channel = body["actions"][0], body["channel"]["id"]

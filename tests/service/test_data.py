@@ -49,7 +49,7 @@ async def add_runs(bot, count, status, result):
     copies = text(
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :count) INSERT INTO runs "
         "(routine_id, version, trigger, status, late, created_at, finished_at, worked, tokens, result) "
-        "SELECT routine_id, 1, trigger, :status, 0, created_at, finished_at, 0, 0, :result FROM n, runs WHERE id = 1"
+        "SELECT routine_id, 1, trigger, :status, late, created_at, finished_at, 0, 0, :result FROM n, runs WHERE id = 1"
     )
     latest = text("UPDATE routines SET last_result_run = (SELECT max(id) FROM runs WHERE status = 'done')")
     database = bot.service.desk.database
@@ -202,7 +202,7 @@ async def test_large_results_are_parsed_elsewhere_once_and_within_a_budget(bot, 
     assert len(jobs) == 2
 
 
-async def test_a_history_does_bounded_work_however_long_the_ledger(bot, monkeypatch):
+async def test_a_history_does_bounded_work_however_long_the_ledger(bot, database_url, monkeypatch):
     monkeypatch.setattr(data, "MOST_SCANNED", 2000)
     routine = await exposing(bot)
     await report(bot, routine, 1)
@@ -212,11 +212,12 @@ async def test_a_history_does_bounded_work_however_long_the_ledger(bot, monkeypa
 
     # Counted in instructions of SQLite's virtual machine, of which reading a row takes at least three.
     hundreds = []
-    await bot.service.desk.database.read(
-        lambda tx: tx.connection.connection.driver_connection.set_progress_handler(lambda: hundreds.append(1), 100)
-    )
+    if not database_url:
+        await bot.service.desk.database.read(
+            lambda tx: tx.connection.connection.driver_connection.set_progress_handler(lambda: hundreds.append(1), 100)
+        )
     assert await series(bot, routine) == {"value": [3, 4]}
-    assert len(hundreds) * 100 < 3 * 30_000
+    assert database_url or 0 < len(hundreds) * 100 < 3 * 30_000
 
     await add_runs(bot, 2 * results.ROWS_A_PASS, "done", "5")
     assert await series(bot, routine) == {"value": [5] * data.MOST_RUNS}
