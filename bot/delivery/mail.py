@@ -63,7 +63,7 @@ class MailDelivery:
             if draft := await self._draft(message):
                 await database.read(lanes.check, lease)
                 await self._send(connection, message, draft)
-            await database.write_item(outbox.mark_sent, (lease, [message]))
+            await retries.mark_sent(database, lease, [message])
         except (LaneLost, Unavailable):
             raise
         except NotNow as cause:
@@ -104,4 +104,4 @@ class MailDelivery:
         reply_to = first_id if first_id != own_id else None
         await connection.send(address, await mime.encoded(sender, message, draft, reply_to))
         if keys:
-            await self._database.write(threads.bind, keys, address, first_id)
+            await retries.recorded(lambda: self._database.write(threads.bind, keys, address, first_id))

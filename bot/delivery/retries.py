@@ -1,9 +1,12 @@
-"""What every sender does with a message that did not go: try again for a day, or give up and say so."""
+"""What every sender does after a try: note that it went, try again for a day, or give up and say so."""
 
+import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 
 from store import lanes, outbox
+from store.batcher import Unavailable
 from store.database import Database
 from store.durations import DAY
 from store.outbox import Message
@@ -18,10 +21,23 @@ _RETRY_FOR_SECONDS = DAY
 # After long downtime a message is old before its first try, and still deserves several.
 _FEWEST_ATTEMPTS = 8
 _LONGEST_PAUSE = 300
+_OUTAGE_PAUSE_SECONDS = 0.5
 
 
 class Undeliverable(Exception):
     """Trying again will not help until someone does what the message says."""
+
+
+async def recorded(write: Callable[[], Awaitable[None]]) -> None:
+    """Outlast an outage. On a full disk a sender can still read, and would send the same again and again."""
+    while True:
+        with suppress(Unavailable):
+            return await write()
+        await asyncio.sleep(_OUTAGE_PAUSE_SECONDS)
+
+
+async def mark_sent(database: Database, lease: Lease, messages: list[Message]) -> None:
+    await recorded(lambda: database.write_item(outbox.mark_sent, (lease, messages)))
 
 
 async def try_later(
@@ -36,7 +52,7 @@ async def try_later(
         return
     pause = min(2 ** min(first.attempts, 10), _LONGEST_PAUSE) if retry_after is None else min(max(retry_after, 1), DAY)
     log.warning("message %s to %s is tried again in %s s. %s", first.id, shortened(first.destination), pause, cause)
-    await database.write(_back_off, lease, first, cause, pause)
+    await recorded(lambda: database.write(_back_off, lease, first, cause, pause))
 
 
 def _back_off(tx: Tx, lease: Lease, message: Message, cause: str, pause: float) -> None:

@@ -89,7 +89,7 @@ class SlackDelivery:
             elif isinstance(first.notice, Result | ApprovalAsked) and not await self._let_in(lease, messages):
                 return
             await self._send(messages, Posting(database, self._slack, lease, messages, pace))
-            await database.write_item(outbox.mark_sent, (lease, messages))
+            await retries.mark_sent(database, lease, messages)
         except (NotYet, LaneLost, Unavailable):
             raise
         except Undeliverable as cause:

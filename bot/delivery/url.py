@@ -13,7 +13,9 @@ from bot.delivery import retries
 from bot.delivery.retries import Undeliverable
 from playbooks.connections.outbound import Outbound, Refused, TooLarge, Unreachable
 from store import outbox, routines
+from store.batcher import Unavailable
 from store.database import Database
+from store.lanes import LaneLost
 from store.notices import Result
 from store.outbox import Message
 from store.secrets import Secrets
@@ -70,10 +72,15 @@ class UrlDelivery:
                 while sent < len(batch) and time.monotonic() < deadline:
                     await self._post(batch[sent], secret)
                     sent += 1
+            except asyncio.CancelledError:
+                with suppress(Unavailable, LaneLost):  # after an orderly stop, only the one in flight goes again
+                    if sent:
+                        await self._database.write_item(outbox.mark_sent, (lease, batch[:sent]))
+                raise
             except Exception as error:
                 trouble = error
         if sent:
-            await self._database.write_item(outbox.mark_sent, (lease, batch[:sent]))
+            await retries.mark_sent(self._database, lease, batch[:sent])
         if isinstance(trouble, _NotNow):
             await retries.try_later(self._database, lease, batch[sent:], str(trouble), trouble.retry_after)
         elif isinstance(trouble, Undeliverable):
