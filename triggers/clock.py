@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from store import lanes, timers
@@ -30,25 +31,31 @@ class Clock:
         self, database: Database, handlers: Mapping[TimerKind, Handler], housekeeping: Callable[[], Awaitable[None]]
     ) -> None:
         self._database, self._handlers, self._housekeeping = database, handlers, housekeeping
-        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
-        self._woken = asyncio.Event()
-        self._sweeper: asyncio.Task[None] | None = None
+        # Its jobs only set an event, so they are called in place. One in a task is logged as a crash if a stop cuts it.
+        self._scheduler = AsyncIOScheduler(
+            timezone=UTC,
+            executors={"default": DebugExecutor()},
+            job_defaults={"misfire_grace_time": None, "coalesce": True},
+        )
+        self._woken, self._untidy = asyncio.Event(), asyncio.Event()
+        self._tasks: list[asyncio.Task[None]] = []
         self._alarm: float | None = None
         database.after_commit(self._notice_timer)
 
     def start(self) -> None:
-        self._scheduler.add_job(self._wake, "interval", seconds=_TICK_SECONDS)
-        self._scheduler.add_job(self._keep_house, "interval", minutes=_HOUSEKEEPING_MINUTES)
+        self._scheduler.add_job(self._woken.set, "interval", seconds=_TICK_SECONDS)
+        self._scheduler.add_job(self._untidy.set, "interval", minutes=_HOUSEKEEPING_MINUTES)
         self._scheduler.start()
         self._woken.set()
-        self._sweeper = asyncio.create_task(self._sweep_when_woken())
+        self._tasks = [asyncio.create_task(self._sweep_when_woken()), asyncio.create_task(self._keep_house())]
 
     async def stop(self) -> None:
-        if sweeper := self._sweeper:
-            self._sweeper = None
+        if tasks := self._tasks:
+            self._tasks = []
             self._scheduler.shutdown(wait=False)
-            sweeper.cancel()
-            await asyncio.gather(sweeper, return_exceptions=True)
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     async def sweep(self) -> None:
         """Fire all that is due."""
@@ -93,21 +100,24 @@ class Clock:
                 log.exception("the sweep failed")
 
     async def _keep_house(self) -> None:
-        # APScheduler awaits only what is declared `async`, and would call anything else in a thread.
-        with suppress(Unavailable):
-            await self._housekeeping()
-
-    async def _wake(self) -> None:
-        self._woken.set()
+        while True:
+            await self._untidy.wait()
+            self._untidy.clear()
+            try:
+                await self._housekeeping()
+            except Unavailable:
+                pass
+            except Exception:
+                log.exception("housekeeping failed")
 
     def _notice_timer(self, effects: Effects) -> None:
         self._set_alarm(effects.earliest_timer)
 
     def _set_alarm(self, due_at: float | None) -> None:
         """The regular tick comes first for anything that is further off."""
-        if due_at is None or not self._sweeper or (self._alarm and self._alarm <= due_at):
+        if due_at is None or not self._tasks or (self._alarm and self._alarm <= due_at):
             return
         if (wait := due_at - self._database.clock()) <= _TICK_SECONDS:
             self._alarm = due_at
             at = datetime.now(UTC) + timedelta(seconds=max(wait, 0) + 0.001)
-            self._scheduler.add_job(self._wake, "date", run_date=at, id="alarm", replace_existing=True)
+            self._scheduler.add_job(self._woken.set, "date", run_date=at, id="alarm", replace_existing=True)
