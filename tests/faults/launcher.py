@@ -1,0 +1,21 @@
+"""`watchbill serve`, on a clock that is the machine's plus the offset in the file that the one argument names."""
+
+import mmap
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+
+def shared_offset(path):
+    """One number, which every process that maps the file sees change at once."""
+    with Path(path).open("r+b") as file:
+        return memoryview(mmap.mmap(file.fileno(), 8)).cast("d")
+
+
+if __name__ == "__main__":
+    from bot import cli, service
+
+    offset = shared_offset(sys.argv[1])
+    service.running = partial(service.running, now=lambda: time.time() + offset[0])
+    cli.app(["serve"])
