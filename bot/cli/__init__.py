@@ -27,6 +27,7 @@ def serve() -> None:
     import uvloop
 
     from bot import service, settings
+    from store.batcher import Unavailable
     from store.engines import CannotOpen
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
@@ -37,6 +38,8 @@ def serve() -> None:
         uvloop.run(service.serve(settings.load(settings.Settings), lambda line: print(line, flush=True)))
     except (settings.BadSetting, CannotOpen) as error:
         stop(error)
+    except Unavailable as error:
+        stop(f"the database went away during start-up: {error}")
 
 
 @app.command()
@@ -94,6 +97,29 @@ def export(
     from bot.cli.client import Client
 
     exporting.export(Client(url), folder, whole_urls=whole_urls)
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file, or an earlier backup to replace.")],
+    local: Annotated[bool, typer.Option("--local", help="Back up the local workspace's database.")] = False,
+) -> None:
+    """Copy the database to one file, while the service runs. The secret key is not in it."""
+    from bot.cli.backup import back_up
+
+    back_up(file, local=local)
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup, from SQLite or from PostgreSQL.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Throw away all that the database holds.")] = False,
+    local: Annotated[bool, typer.Option("--local", help="Restore into the local workspace's database.")] = False,
+) -> None:
+    """Fill the database from a backup, all or nothing. Stop the service first."""
+    from bot.cli.backup import restore
+
+    restore(file, replace=replace, local=local)
 
 
 @app.command()

@@ -1,0 +1,136 @@
+"""`watchbill backup` and `watchbill restore`. They go to the database itself, and need none of Slack's settings."""
+
+import gc
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from dotenv import load_dotenv
+from platformdirs import user_data_path
+from rich.console import Console
+from rich.filesize import decimal
+from rich.progress import Progress
+
+from bot.cli.terminal import counted, say, stop
+from store import backup
+
+_SLACKS, _LOCALS = "watchbill.db", "local.db"
+_A_MOMENT_SECONDS, _SECONDS_A_LINE = 1, 10
+
+
+def back_up(file: Path, *, local: bool) -> None:
+    data = _data_dir()
+    has_slacks, has_locals = (data / _SLACKS).exists(), (data / _LOCALS).exists()
+    source = _database(data, local=local, local_is_likely=has_locals and not has_slacks)
+    say(f"Backing up {_named(source)}")
+    if has_locals and source != data / _LOCALS and not _setting("SLACK_BOT_TOKEN"):
+        say("The local workspace has a database of its own. For that one, add --local.")
+    with _working("Backing up") as progress:
+        label = backup.back_up(source, file, progress, local=source == data / _LOCALS)
+    say(f"Wrote {file} ({decimal(file.stat().st_size)}).")
+    key, place = _key(data)
+    if not (key and label.opens_with(key)):
+        place = "the service's WATCHBILL_SECRET_KEY, which this shell does not have"
+    say(f"The secret key is not in the backup, and a restore needs it. Keep a copy apart: it is in {place}.")
+
+
+def restore(file: Path, *, replace: bool, local: bool) -> None:
+    data = _data_dir()
+    with _working("Restoring") as progress:
+        label = backup.examine(file)
+        target = _database(data, local=local, local_is_likely=label.local)
+        taken = datetime.fromtimestamp(label.taken_at, UTC)
+        say(f"Restoring the backup of {taken:%Y-%m-%d %H:%M} UTC into {_named(target)}")
+        key, place = _key(data)
+        if not key:
+            stop(f"the backup needs its secret key. Set WATCHBILL_SECRET_KEY, or put the key in {place}")
+        try:
+            if isinstance(target, Path):
+                data.mkdir(0o700, parents=True, exist_ok=True)
+            restored = backup.restore(file, label, target, key, progress, replace=replace)
+        except backup.WrongKey:
+            stop(f"{place} does not hold the secret key that the backup was made under. Put that key there")
+        except OSError as error:
+            stop(f"WATCHBILL_DATA_DIR: {data} cannot be used: {error.strerror}")
+    runs, messages = counted(restored.unfinished_runs, "unfinished run"), restored.unsent_messages
+    say(f"Restored {counted(restored.routines, 'routine')}.")
+    say(f"{runs} and {counted(messages, 'unsent message')} will go on when Watchbill starts.")
+    if isinstance(target, str) and not _setting("WATCHBILL_SECRET_KEY"):
+        say(f"Give every node the key in {place} as WATCHBILL_SECRET_KEY.")
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _data_dir() -> Path:
+    try:
+        load_dotenv(Path(".env"), encoding="utf-8-sig", interpolate=False)
+    except (OSError, ValueError) as error:
+        stop(f".env cannot be read as UTF-8 text: {error}")
+    return Path(_setting("WATCHBILL_DATA_DIR") or user_data_path("watchbill")).expanduser()
+
+
+def _database(data: Path, *, local: bool, local_is_likely: bool) -> Path | str:
+    """A shell with no Slack token does not mean the local workspace: the service may have its settings elsewhere."""
+    if local:
+        return data / _LOCALS
+    if url := _setting("DATABASE_URL"):
+        if not url.startswith(("postgres://", "postgresql://")):
+            stop("DATABASE_URL: it must start with postgres:// or postgresql://")
+        return url
+    return data / (_LOCALS if local_is_likely and not _setting("SLACK_BOT_TOKEN") else _SLACKS)
+
+
+def _named(database: Path | str) -> str:
+    if isinstance(database, Path):
+        return f"the local workspace's database, {database}" if database.name == _LOCALS else f"SQLite at {database}"
+    with suppress(ValueError):
+        parts = urlsplit(database)
+        if database.count("@") == parts.netloc.count("@"):  # or a password with a / in it would be shown
+            return f"PostgreSQL at {parts.netloc.rpartition('@')[2]}{parts.path}"
+    return "PostgreSQL at DATABASE_URL"
+
+
+def _key(data: Path) -> tuple[str, str]:
+    """The key, if there is one here, and where it is or would be."""
+    if key := _setting("WATCHBILL_SECRET_KEY"):
+        return key, "WATCHBILL_SECRET_KEY"
+    with suppress(OSError):
+        key = (data / "secret-key").read_text(errors="replace").strip()
+    return key, str(data / "secret-key")
+
+
+@contextmanager
+def _working(doing: str) -> Iterator[backup.Progress]:
+    """After a moment, shows progress: a bar on a terminal, and elsewhere a line now and then."""
+    os.umask(0o077)
+    gc.set_threshold(100_000)  # rows are freed by counting, and collecting among them only takes time
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # so that its draft is removed
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, due = bar.add_task(doing, total=1), time.monotonic() + _A_MOMENT_SECONDS
+
+    def report(share: float) -> None:
+        nonlocal due
+        bar.update(task, completed=(share := min(share, 0.99)))
+        if time.monotonic() > due:
+            due = time.monotonic() + _SECONDS_A_LINE
+            if sys.stderr.isatty():
+                bar.start()
+            else:
+                say(f"{doing}: {share:.0%}", err=True)
+
+    try:
+        try:
+            yield report
+        finally:
+            if bar.live.is_started:
+                bar.stop()
+    except backup.Refused as refusal:
+        stop(refusal)
