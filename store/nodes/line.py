@@ -27,10 +27,10 @@ class Line:
         self._turn = asyncio.Lock()
 
     async def fetch(self, query: str, *args: object) -> list[dict[str, object]]:
-        return await self._until_answered(lambda driver: driver.fetch(query, *args))
+        return await self._until_answered(lambda driver: driver.fetch(query, *args)) or []
 
     async def execute(self, query: str, *args: object) -> str:
-        return await self._until_answered(lambda driver: driver.execute(query, *args))
+        return await self._until_answered(lambda driver: driver.execute(query, *args)) or ""
 
     async def notify(self, channel: str, payload: str) -> None:
         await self._until_answered(lambda driver: driver.notify(channel, payload))
@@ -57,8 +57,11 @@ class Line:
             self._connection.terminate()
             self._connection = None
 
-    async def _until_answered(self, ask: Callable[[AsyncpgDriver], Awaitable[Result]]) -> Result:
-        """A dequeue that is repeated may leave its first jobs without heartbeats, and then they are handed on."""
+    async def _until_answered(self, ask: Callable[[AsyncpgDriver], Awaitable[Result]]) -> Result | None:
+        """A dequeue that is repeated may leave its first jobs without heartbeats, and then they are handed on.
+
+        So are the jobs of a node that stops during an outage, which is why it can drop what it had left to say.
+        """
         async with self._turn:
             while True:
                 try:
@@ -66,7 +69,7 @@ class Line:
                 except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError):
                     self.hang_up()
                     if self.shutdown.is_set():
-                        raise
+                        return None
                     await asyncio.sleep(_RETRY_SECONDS)
 
     async def _driver(self) -> AsyncpgDriver:

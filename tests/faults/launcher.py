@@ -1,10 +1,14 @@
 """`watchbill serve`, on a clock that is the machine's plus the offset in the file that the one argument names."""
 
+import ctypes
 import mmap
+import signal
 import sys
 import time
 from functools import partial
 from pathlib import Path
+
+_PR_SET_PDEATHSIG = 1
 
 
 def shared_offset(path):
@@ -14,6 +18,8 @@ def shared_offset(path):
 
 
 if __name__ == "__main__":
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # it must not outlive a campaign that is killed
+
     from bot import cli, service
 
     offset = shared_offset(sys.argv[1])

@@ -117,6 +117,7 @@ class Node:
                 env=environment,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
+                start_new_session=True,  # a group with a stopped member is hung up on when its shell ends
             )
             try:
                 async for line in process.stdout:
