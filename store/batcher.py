@@ -22,6 +22,7 @@ LARGEST_BATCH = 256
 # Unique violation, serialisation failure and deadlock: another writer got there first, and a second look settles it.
 _LOST_RACE = ("23505", "40001", "40P01")
 _TRIES = 4
+_FINISH_SECONDS = 8
 # Connection faults, read-only servers, stalled transactions, exhausted resources, shutdowns and I/O errors.
 _OUTAGES = ("08", "25006", "25P03", "53", "57", "58")
 
@@ -43,6 +44,7 @@ class Batcher:
         self._transact = transact
         self._urgent: deque[_Call] = deque()
         self._ordinary: deque[_Call] = deque()
+        self._running: list[_Call] = []
         self._worker: asyncio.Task[None] | None = None
         self._finished = self._in_trouble = False
 
@@ -58,10 +60,11 @@ class Batcher:
         return call.future
 
     async def finish(self) -> None:
-        """Do what has been submitted, and refuse anything more."""
+        """Do what has been submitted, and refuse anything more. A database that hangs is not waited for."""
         self._finished = True
-        if self._worker:
-            await asyncio.shield(self._worker)
+        if (worker := self._worker) and (await asyncio.wait([worker], timeout=_FINISH_SECONDS))[1]:
+            worker.cancel()
+            _fail([*self._running, *self._urgent, *self._ordinary], Unavailable("the database is closed"))
 
     async def _work(self) -> None:
         try:
@@ -70,7 +73,9 @@ class Batcher:
                 # They take turns, so that a stream of urgent calls cannot starve the rest.
                 other = self._urgent if queue is self._ordinary else self._ordinary
                 queue = other or queue
-                await self._run([queue.popleft() for _ in range(min(len(queue), LARGEST_BATCH))])
+                self._running = [queue.popleft() for _ in range(min(len(queue), LARGEST_BATCH))]
+                await self._run(self._running)
+                self._running = []
                 if self._urgent or self._ordinary:
                     await asyncio.sleep(0)  # a read on SQLite never yields by itself
         finally:

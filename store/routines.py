@@ -22,7 +22,7 @@ from store.definition import Definition, Kind, Overlap, Trigger
 from store.durations import DAY
 from store.handles import handle_from
 from store.notices import About
-from store.tables import keepers, routines, select_record, versions
+from store.tables import keepers, mentions, routines, select_record, versions
 from store.transaction import Tx
 
 Sort = Literal["routine", "watcher", "ticket", "person", "chat"]
@@ -135,15 +135,11 @@ def listening_to(tx: Tx, channel: str) -> list[tuple[Routine, Definition]]:
     return with_definitions(tx, [routine for routine in found if not routine.deleted])
 
 
-def mentioning(tx: Tx, value: str) -> list[tuple[Routine, Definition]]:
-    """The routines and watchers that may have that ID or name as a value. It reads all, so it is for rare tasks."""
-    current = (versions.c.routine_id == routines.c.id) & (versions.c.number == routines.c.version)
-    query = _ALL.join(versions, current).where(
-        routines.c.sort.in_(("routine", "watcher")),
-        routines.c.handle.is_not(None),
-        versions.c.definition.contains(f'"{value}"', autoescape=True),
-    )
-    return with_definitions(tx, [Routine(*row) for row in tx.run(query.order_by(routines.c.id))])
+def mentioning(tx: Tx, name: str) -> list[tuple[Routine, Definition]]:
+    """The routines and watchers that name that person or connection."""
+    query = _ALL.where(routines.c.id.in_(select(mentions.c.routine_id).where(mentions.c.name == name)))
+    found = [Routine(*row) for row in tx.run(query.order_by(routines.c.id))]
+    return with_definitions(tx, [routine for routine in found if not routine.deleted])
 
 
 def with_definitions(tx: Tx, found: Collection[Routine]) -> list[tuple[Routine, Definition]]:
@@ -294,3 +290,8 @@ def _add_version(tx: Tx, routine_id: int, number: int, new: Definition, author: 
     tx.run(delete(keepers).where(keepers.c.routine_id == routine_id))
     if sort != "ticket":  # which belongs to its project alone
         tx.run_each(insert(keepers), [{"routine_id": routine_id, "person": person} for person in new.keepers])
+    if sort in ("routine", "watcher"):
+        named = {*new.keepers, *new.approvers, *new.notify, *new.deliver}
+        names = [*(each for each in named if each[0] in "UW"), *new.needs]
+        tx.run(delete(mentions).where(mentions.c.routine_id == routine_id))
+        tx.run_each(insert(mentions), [{"routine_id": routine_id, "name": name} for name in set(names)])

@@ -100,6 +100,14 @@ keepers = Table(
     Index("keepers_by_person", "person"),
 )
 
+mentions = Table(
+    "mentions",
+    metadata,
+    Column("routine_id", BigInteger, primary_key=True),
+    Column("name", Text, primary_key=True),  # a person or a connection that its current version names
+    Index("mentions_by_name", "name"),
+)
+
 versions = Table(
     "versions",
     metadata,

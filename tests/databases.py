@@ -25,8 +25,8 @@ _SETTINGS = "-c fsync=off -c full_page_writes=off -c shared_buffers=16MB -c unix
 class Server:
     """A PostgreSQL on loopback that lives in one temporary directory."""
 
-    def __init__(self, programs, directory, user):
-        self._programs, self._directory, self._user = programs, directory, user
+    def __init__(self, programs, directory, user, settings=_SETTINGS):
+        self._programs, self._directory, self._user, self._settings = programs, directory, user, settings
         self._numbers = itertools.count(1)
         self.port = None
 
@@ -35,7 +35,7 @@ class Server:
         # Another worker may take the port between our finding it and the server binding it.
         for tries_left in (2, 1, 0):
             self.port = _free_port()
-            options = f"-h 127.0.0.1 -p {self.port} {_SETTINGS}"
+            options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= {self._settings}"
             try:
                 self._run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", options)
                 return
@@ -100,12 +100,16 @@ def _free_port():
         return probe.getsockname()[1]
 
 
-@pytest.fixture(scope="session")
-def postgresql():
-    """Each pytest-xdist worker gets its own."""
+class Missing(Exception):
+    pass
+
+
+@contextmanager
+def throwaway_server(*, durable=False):
+    """If `durable`, it has the usual settings, and so syncs."""
     programs = _programs()
     if not programs:
-        pytest.skip("PostgreSQL is not installed: there is no initdb on PATH or in /usr/lib/postgresql/*/bin")
+        raise Missing("PostgreSQL is not installed: there is no initdb on PATH or in /usr/lib/postgresql/*/bin")
     user = "postgres" if os.geteuid() == 0 else None
     # Not under pytest's own temporary directory, which only its owner can enter.
     with tempfile.TemporaryDirectory(prefix="watchbill-postgresql-") as directory:
@@ -113,13 +117,23 @@ def postgresql():
             try:
                 shutil.chown(directory, user)
             except LookupError:
-                pytest.skip("PostgreSQL does not run as root, and there is no user called postgres")
-        server = Server(programs, Path(directory), user)
+                raise Missing("PostgreSQL does not run as root, and there is no user called postgres") from None
+        server = Server(programs, Path(directory), user, "" if durable else _SETTINGS)
         try:
             server.start()
             yield server
         finally:
             server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    """Each pytest-xdist worker gets its own."""
+    try:
+        with throwaway_server() as server:
+            yield server
+    except Missing as missing:
+        pytest.skip(str(missing))
 
 
 @pytest.fixture(params=KINDS)

@@ -90,7 +90,7 @@ async def remove(desk: Desk, actor: Actor, name: str) -> list[int]:
             raise NotFound(f"There is no connection `{name[:100]}` that is yours to remove.")
         connections.remove(tx, name)
         audit.record_other(tx, id_of(actor), "disconnected", name, found.personal_to)
-        return [routine.id for routine, definition in routines.mentioning(tx, name) if name in definition.needs]
+        return [routine.id for routine, _ in routines.mentioning(tx, name)]
 
     return await desk.database.write_first(change)
 

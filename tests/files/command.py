@@ -4,6 +4,7 @@ import asyncio
 import os
 import pty
 import sys
+import termios
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
@@ -63,6 +64,8 @@ class Command:
         try:
             async with self._started(arguments, ".", {}, stdin=theirs, stdout=theirs, stderr=theirs) as process:
                 await eventually(lambda: asks in screen(), 60)
+                if asks.startswith("Secret"):  # turning the echo off, just after the question, discards what was typed
+                    await eventually(lambda: not termios.tcgetattr(theirs)[3] & termios.ECHO, 60)
                 if meanwhile:
                     await meanwhile()
                 os.write(ours, f"{types}\n".encode())

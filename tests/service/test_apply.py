@@ -297,7 +297,7 @@ async def test_an_export_applies_to_an_empty_installation(bot, cli, site, tmp_pa
     await cli.ok("export", "whole", "--whole-urls")
     assert (tmp_path / "whole/no.md").stat().st_mode & 0o077 == 0
 
-    await bot.restart(watchbill_data_dir=tmp_path / "empty")
+    await bot.restart(watchbill_data_dir=tmp_path / "empty", database_url=None)
     assert "--whole-urls" in await cli.refused("apply", "veiled", "--url", bot.url)
     await cli.ok("apply", "whole", "--url", bot.url + "/")
     assert await definitions(bot) == before

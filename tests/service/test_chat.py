@@ -122,6 +122,7 @@ async def test_a_bad_draft_goes_back_to_the_model_and_a_good_one_can_be_edited(b
     await bot.press(await bot.sees("Draft routine", ENG), "Edit")
     await bot.workspace.fill(OLIVE, {"name": "Better"})
     await bot.workspace.submit(OLIVE)
+    await bot.sees("*Better* is paused", ENG, OLIVE)
 
     assert model.heard("15 minutes") and await bot.handles() == ["better"]
     assert "used already" in (await bot.press(bot.find("Draft routine", ENG)[0], "Save")).words

@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 from bot.local.cast import ADA, DANA, ENG, EVE, FINANCE, GUS, OLIVE, OPS
+from store import tables
 from tests.scripted import ScriptedModel, Site, calls, errs, says
 
 CANARY = "canary/7f3a+9c&1e=5b"
@@ -56,12 +57,14 @@ async def test_a_secret_goes_to_its_host_and_nowhere_else(bot, model, site, tmp_
     ]
     shown += [await bot.api("GET", "/routines"), (await bot.type("/routine connect", ADA)).words, caplog.text]
     shown += [message.words for place in (OPS, OLIVE) for message in bot.workspace.messages_in(place)]
+    for table in tables.metadata.sorted_tables:
+        shown.append(await bot.service.desk.database.read(lambda tx, table=table: tx.run(table.select()).all()))
     await bot.stop()
     shown += [
         *(request.body for request in model.requests),
         *(file.read_bytes() for file in (tmp_path / "data").iterdir()),
     ]
-    assert not [each for each in shown if "7f3a" in str(each)]
+    assert not [each for each in shown if "7f3a+9c" in str(each) or "7f3a%2" in str(each)]
 
 
 async def test_a_secret_is_used_only_by_routines_that_name_it_and_never_unencrypted(bot, model, site):

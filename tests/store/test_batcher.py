@@ -104,3 +104,12 @@ async def test_a_commit_that_failed_is_never_repeated():
     calls = [batcher.submit(lambda tx, items: applied.extend(items), name) for name in "ab"]
     assert [type(error) for error in await asyncio.gather(*calls, return_exceptions=True)] == [Unavailable] * 2
     assert applied == ["a", "b"]
+
+
+async def test_closing_does_not_wait_for_a_database_that_hangs(monkeypatch):
+    monkeypatch.setattr("store.batcher._FINISH_SECONDS", 0.01)
+    batcher = Batcher(lambda body: asyncio.Future())
+    calls = [batcher.submit(lambda tx, items: None, number, urgent=bool(number)) for number in (0, 1)]
+    await batcher.finish()
+
+    assert [type(call.exception()) for call in calls] == [Unavailable, Unavailable]

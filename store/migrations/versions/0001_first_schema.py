@@ -184,6 +184,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("routine_id", "key"),
     )
     op.create_table(
+        "mentions",
+        sa.Column("routine_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("routine_id", "name"),
+    )
+    op.create_index("mentions_by_name", "mentions", ["name"])
+    op.create_table(
         "outbox",
         sa.Column("id", ID, nullable=False),
         sa.Column("lane", sa.Text(), nullable=True),
