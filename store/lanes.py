@@ -110,6 +110,6 @@ def seconds_set_back(tx: Tx) -> float:
 
 
 def rewind(tx: Tx, seconds: float) -> None:
-    """Move each pace back. A drainer at work looks again, since it may have read a wait as it was."""
+    """Move each pace back, and the latest wait. A drainer at work looks again, since it may have read an old one."""
     tx.run(update(lanes).where(lanes.c.paced_until > tx.now).values(paced_until=lanes.c.paced_until - seconds))
     tx.run(update(lanes).where(lanes.c.wakes > 0).values(wakes=lanes.c.wakes + 1))

@@ -3,21 +3,9 @@
 import pytest
 from aiohttp import web
 
+from tests.faults.disk import Disk
 from tests.scripted import HANGS
 from tests.service.rig import eventually
-
-
-class Disk:
-    """While it is full, the service can read and cannot commit."""
-
-    def __init__(self, bot):
-        self.full, self.refusals = False, 0
-        bot.service.desk.database.before_commit(self._write)
-
-    def _write(self, _tx):
-        if self.full:
-            self.refusals += 1
-            raise OSError("No space left on device")
 
 
 @pytest.mark.parametrize("status", [200, 503])
