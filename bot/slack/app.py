@@ -17,6 +17,8 @@ from bot.settings import BadSetting
 from bot.slack.api import Json, SlackApi, SlackError
 from bot.slack.hearing import Hearing
 from bot.slack.router import Router
+from playbooks.access import DirectoryDown
+from store.batcher import Unavailable
 from triggers.channels import Channels
 
 if TYPE_CHECKING:
@@ -116,7 +118,11 @@ async def _authorize() -> AuthorizeResult:
 
 def _listener(answer: Callable[[Json], Awaitable[Json]]) -> Callable[[Json], Awaitable[BoltResponse]]:
     async def listen(body: Json) -> BoltResponse:
-        return BoltResponse(status=200, body=await answer(body) or "")
+        try:
+            return BoltResponse(status=200, body=await answer(body) or "")
+        except (SlackError, DirectoryDown, Unavailable) as outage:
+            log.warning("a request from Slack was not taken, and an event is sent again: %s", outage)
+            return BoltResponse(status=503, body="")
 
     return listen
 
