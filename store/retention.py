@@ -18,6 +18,7 @@ from store.tables import (
     events,
     keepers,
     memory,
+    mentions,
     outbox,
     runs,
     steps,
@@ -152,7 +153,7 @@ def _prune_routines(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
     # Its entries are shown by way of its row, so from now on they name its home themselves.
     home = select(its.home).where(its.id == audit.c.routine_id).scalar_subquery()
     tx.run(update(audit).where(audit.c.routine_id.in_(gone), audit.c.home.is_(None)).values(home=home))
-    for table in (memory, versions, keepers, checks):
+    for table in (memory, versions, keepers, mentions, checks):
         tx.run(delete(table).where(table.c.routine_id.in_(gone)))
     for kind in ("tick", "check", "expect", "failures"):
         timers.drop(tx, kind, [str(routine_id) for routine_id in gone])
