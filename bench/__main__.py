@@ -4,7 +4,7 @@ import sys
 
 import uvloop
 
-from bench import channels, peers, playbooks, sandboxes, screens, size, watchers
+from bench import backups, channels, faults, peers, playbooks, sandboxes, screens, size, watchers
 from bench.peers import growth
 
 BENCHMARKS = {
@@ -16,6 +16,8 @@ BENCHMARKS = {
     "watchers": watchers.measure,
     "playbooks": playbooks.measure,
     "sandboxes": sandboxes.measure,
+    "backups": backups.measure,
+    "faults": faults.measure,
 }
 
 for name in sys.argv[1:] or BENCHMARKS:

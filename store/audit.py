@@ -1,4 +1,4 @@
-"""Who changed what, and when. An entry commits with its change, and is never pruned."""
+"""Who changed what, and when. An entry commits with its change, and only those about single runs are ever pruned."""
 
 from dataclasses import dataclass
 from typing import Literal

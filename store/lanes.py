@@ -7,7 +7,7 @@ drainer's writes checks it, so a drainer that was given up for dead changes noth
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import bindparam, case, insert, select, text, update
+from sqlalchemy import bindparam, case, delete, insert, select, text, update
 
 from store.tables import lanes
 from store.transaction import Lease, Tx
@@ -40,6 +40,12 @@ _NOTE_WAIT = text(
     "INSERT INTO lanes (key, epoch, wakes, paced_until) VALUES (:lane, 0, 0, :now) ON CONFLICT (key) "
     "DO UPDATE SET paced_until = excluded.paced_until WHERE lanes.paced_until < excluded.paced_until"
 )
+# Another holds the highest epoch of any lane that was forgotten. A new lane starts above it, so no epoch comes back.
+_FORGOTTEN = "forgotten"
+_NOTE_FORGOTTEN = text(
+    "INSERT INTO lanes (key, epoch, wakes, paced_until) VALUES (:lane, :epoch, 0, 0) ON CONFLICT (key) "
+    "DO UPDATE SET epoch = excluded.epoch WHERE lanes.epoch < excluded.epoch"
+)
 
 
 def wake(tx: Tx, keys: Iterable[str]) -> None:
@@ -47,7 +53,8 @@ def wake(tx: Tx, keys: Iterable[str]) -> None:
     if not wanted:
         return
     found = {row[0]: Lease(*row) for row in tx.run(_WAKE, keys=list(wanted)).all()}
-    added = [Lease(key, 1, 1) for key in wanted if key not in found]
+    forgotten = (tx.run(_CHECK, lane=_FORGOTTEN).scalar() or 0) if len(found) < len(wanted) else 0
+    added = [Lease(key, forgotten + 1, 1) for key in wanted if key not in found]
     tx.run_each(_ADD, [{**lease._asdict(), "paced_until": 0} for lease in added])
     tx.effects.woken += [lease for lease in (*found.values(), *added) if lease.wakes == 1]
 
@@ -60,7 +67,7 @@ def hold(tx: Tx, leases: Collection[Lease]) -> dict[str, Lease]:
     """Lock the lanes until the commit and return them as they are now, or raise LaneLost."""
     current = {row[0]: Lease(*row) for row in tx.run(_LOCK, keys=[lease.key for lease in leases]).all()}
     for lease in leases:
-        if current[lease.key].epoch != lease.epoch:
+        if lease.key not in current or current[lease.key].epoch != lease.epoch:
             raise LaneLost(lease.key)
     return current
 
@@ -90,8 +97,17 @@ def pick_up(tx: Tx, leases: Iterable[Lease]) -> None:
         tx.effects.woken += [Lease(*row) for row in tx.run(unclaimed)]
 
 
+def forget_idle(tx: Tx, after: str, most: int) -> str | None:
+    """Among the next `most` lanes. Return which key to go on after."""
+    keys = tx.run(select(lanes.c.key).where(lanes.c.key > after).order_by(lanes.c.key).limit(most)).scalars().all()
+    idle = delete(lanes).where(_named, lanes.c.wakes == 0, lanes.c.paced_until <= tx.now).returning(lanes.c.epoch)
+    if epochs := tx.run(idle, keys=list(set(keys) - {_LATEST_WAIT, _FORGOTTEN})).scalars().all():
+        tx.run(_NOTE_FORGOTTEN, lane=_FORGOTTEN, epoch=max(epochs))
+    return keys[-1] if keys else None
+
+
 def paced_until(tx: Tx, key: str) -> float:
-    return float(tx.run(_PACE, lane=key).scalar_one())
+    return float(tx.run(_PACE, lane=key).scalar() or 0)
 
 
 def pace(tx: Tx, key: str, until: float) -> None:

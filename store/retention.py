@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Column, ColumnElement, delete, exists, func, literal, or_, select, text, update
 
-from store import inbox, routines, spending, timers
+from store import inbox, lanes, routines, spending, timers
 from store.admit import DEDUPE_SECONDS
 from store.database import Database
 from store.durations import DAY
@@ -68,6 +68,9 @@ async def prune(database: Database, keep_seconds: float) -> None:
     after = 0
     while after is not None:
         after = await database.write(_prune_turns, after)
+    lane: str | None = ""
+    while lane is not None:
+        lane = await database.write(lanes.forget_idle, lane, _ROWS_A_PASS)
     await database.write(_prune_trials, cutoff)
     for key, age, before in (
         (delivery_ids.c.key, delivery_ids.c.created_at, now - DEDUPE_SECONDS),
@@ -178,7 +181,8 @@ def _prune_trials(tx: Tx, cutoff: float) -> None:
     """A routine's last stays, so that its number, which is cached, is never used again."""
     later = versions.alias()
     has_later = exists().where(later.c.routine_id == versions.c.routine_id, later.c.number < versions.c.number)
-    in_use = exists().where(runs.c.routine_id == versions.c.routine_id, runs.c.version == versions.c.number)
+    aside = text("runs.version < 0")  # spelled out, or SQLite would read all of the routine's runs
+    in_use = exists().where(aside, runs.c.routine_id == versions.c.routine_id, runs.c.version == versions.c.number)
     tx.run(delete(versions).where(text("versions.number < 0"), versions.c.created_at < cutoff, has_later, ~in_use))
 
 

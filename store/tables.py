@@ -181,6 +181,7 @@ runs = Table(
     Index("runs_by_routine", "routine_id", "id"),
     _sparse_index("runs_by_lane", "lane IS NOT NULL", "lane", "id"),
     _sparse_index("runs_by_tick", "due_at IS NOT NULL", "routine_id", "due_at", unique=True),
+    _sparse_index("runs_aside", "version < 0", "routine_id", "version"),
     _sparse_index("runs_by_event", "event_id IS NOT NULL", "event_id"),
     _sparse_index("runs_failed", "status = 'failed'", "routine_id", "status", "id"),
     _sparse_index("runs_unfinished", "finished_at IS NULL", "routine_id", "finished_at", "id"),

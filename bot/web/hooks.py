@@ -12,13 +12,17 @@ from store.prose import well_formed
 from triggers.senders import Forged
 from triggers.webhooks import Hook, Webhooks
 
-_BODIES_IN_FLIGHT = 8  # of the largest size; smaller ones share the same room
+_BODIES_IN_FLIGHT = 4  # of the largest size; smaller ones share the same room
 _BODY_SECONDS = 120
 _REQUESTS_IN_FLIGHT = 2000
 
 
 class _Unwelcome(Exception):
     """With a status and a reason."""
+
+
+class _NoRoom(Exception):
+    pass
 
 
 class Hooks:
@@ -44,6 +48,8 @@ class Hooks:
             return await self._take(hook, request)
         except Forged as forgery:
             status, reason = 401, str(forgery)
+        except _NoRoom:  # answered at once, as above, since a request that waits holds its buffers
+            return error(503, "Too many large bodies are arriving at once.")
         except _Unwelcome as refusal:
             status, reason = refusal.args
         await self._webhooks.refuse(hook, reason)
@@ -63,7 +69,9 @@ class Hooks:
                     self._room -= len(chunk)
                     self._check_size(size)
                     chunks.append(chunk)
-            admitted = await self._webhooks.receive(hook, headers, token, b"".join(chunks))
+            body = b"".join(chunks)
+            chunks.clear()  # or it would be held twice while it waits to be stored
+            admitted = await self._webhooks.receive(hook, headers, token, body)
         except TimeoutError:
             raise _Unwelcome(408, f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
         except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
@@ -76,7 +84,7 @@ class Hooks:
         if size > self._limits.webhook_bytes:
             raise _Unwelcome(413, f"The body is past the limit of {size_in_words(self._limits.webhook_bytes)}.")
         if self._room < 0:
-            raise _Unwelcome(503, "Too many large bodies are arriving at once.")
+            raise _NoRoom
 
     def _answer(self, admitted: Admitted) -> web.Response:
         if admitted.verdict == "gone":

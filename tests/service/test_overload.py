@@ -62,11 +62,11 @@ async def test_large_bodies_are_turned_away_once_they_fill_their_room_and_the_ro
     site.pages["/"] = "ok"
     routine = await bot.routine("echo", "{{ payload.n }}", webhook={}, deliver=site.url)
     async with stalled(bot):
-        flood = [asyncio.create_task(post(bot, routine, number, 60_000)) for number in range(2 * CAP)]
-        await eventually(lambda: sum(each.done() for each in flood) >= CAP)
+        flood = [asyncio.create_task(post(bot, routine, number, 60_000)) for number in range(CAP)]
+        await eventually(lambda: sum(each.done() for each in flood) >= CAP // 2)
 
     answers = await asyncio.gather(*flood)
     taken = [number for number, (status, _) in enumerate(answers) if status == 200]
     assert set(answers) == {(200, None), (503, "5")} and len(taken) < CAP
     assert sorted(map(int, await bot.results("echo", len(taken)))) == taken
-    assert set(await asyncio.gather(*(post(bot, routine, 0, 100_000) for _ in range(8)))) == {(200, None)}
+    assert set(await asyncio.gather(*(post(bot, routine, 0, 100_000) for _ in range(4)))) == {(200, None)}

@@ -2,6 +2,8 @@ import asyncio
 from pathlib import Path
 from typing import get_args
 
+import pytest
+
 from store import (
     advisories,
     audit,
@@ -9,6 +11,7 @@ from store import (
     drafts,
     inbox,
     journal,
+    lanes,
     memory,
     outcomes,
     retention,
@@ -104,6 +107,34 @@ async def test_pruning_gets_past_more_needed_rows_than_one_pass_reads(rig, monke
     assert (await rig.count(tables.runs), await rig.count(tables.delivery_ids)) == (5, 0)
 
 
+async def rest(rig):
+    """As their drainers would."""
+    leases, rig.woken = rig.woken, []
+    while leases:
+        leases = [lease for lease in await rig.write(lanes.rest, leases) if lease]
+
+
+async def test_an_idle_lane_goes_and_a_drainer_that_froze_never_has_it_again(rig):
+    await rig.write(lanes.wake, ["a:1"])
+    await rig.write(lanes.take_over)
+    frozen, rig.woken = list(rig.woken), rig.woken[-1:]
+    await rig.write(lanes.wake, ["a:paced"])
+    await rig.write(lanes.pace, "a:paced", rig.now + 60)
+    await rest(rig)
+    await rig.write(lanes.wake, ["a:busy"])
+    busy = rig.woken.pop()
+    for _ in range(3):
+        await prune(rig, 0)
+        for step in (lambda tx: None, lambda tx: lanes.wake(tx, ["a:1"])):
+            await rig.write(step)
+            for lease in frozen:
+                with pytest.raises(lanes.LaneLost):
+                    await rig.write(lanes.hold, [lease])
+        await rest(rig)
+    await rig.write(lanes.hold, [busy])
+    assert await rig.read(lanes.paced_until, "a:paced") == rig.now + 60
+
+
 async def sizes(rig):
     return {table.name: await rig.count(table) for table in tables.metadata.sorted_tables}
 
@@ -133,9 +164,10 @@ async def test_under_steady_load_every_table_and_the_file_level_off(rig):
         await rig.delete(passing)
         for destination in ("COPS", "CENG"):
             await rig.send(destination)
+        await rest(rig)
         await prune(rig, 50)
         if number in (9, 13):
-            levels.append(await sizes(rig) | {"lanes": None})
+            levels.append(await sizes(rig))
             await rig.restart()  # which folds SQLite's log into the file
             files.append(rig.place.stat().st_size if isinstance(rig.place, Path) else 0)
 

@@ -294,6 +294,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
+    op.create_index("runs_aside", "runs", ["routine_id", "version"], **_where("version < 0"))
     op.create_index("runs_by_event", "runs", ["event_id"], **_where("event_id IS NOT NULL"))
     op.create_index("runs_by_lane", "runs", ["lane", "id"], **_where("lane IS NOT NULL"))
     op.create_index("runs_by_routine", "runs", ["routine_id", "id"])
