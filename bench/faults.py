@@ -14,10 +14,10 @@ import uvloop
 from playbooks.limits import Limits
 from playbooks.sandbox import Sandboxes
 from tests.faults.campaign import Report, campaign
-from tests.faults.invariants import KINDS
+from tests.faults.invariants import KINDS, UNCONFIRMED
 
 SEEDS = (1, 2, 3, 4)
-FAULTS_A_CAMPAIGN = 130
+FAULTS_A_CAMPAIGN = 150
 
 
 async def measure(seeds: Sequence[int] = SEEDS) -> None:
@@ -33,7 +33,7 @@ async def measure(seeds: Sequence[int] = SEEDS) -> None:
     _table("Faults", columns, lambda report: report.faults, total=True)
     _table("Work", columns, lambda report: report.work)
     _table("Violations", columns, lambda report: Counter(kind for kind, _ in report.violations), KINDS)
-    _table("Duplicate deliveries", columns, lambda report: report.duplicates, ("URL", "Slack"))
+    _table("Duplicate deliveries", columns, lambda report: report.duplicates, ("Slack", "URL", UNCONFIRMED))
     waits = [[each for report in reports for each in report.hand_overs] for reports in columns]
     _head("Until a lost node's run goes on")
     _row("Times", map(len, waits))

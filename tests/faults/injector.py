@@ -30,8 +30,10 @@ class Injector:
         if stage.postgres:
             storage |= {f"database restart, {mode}": partial(self._restart, mode) for mode in ("fast", "immediate")}
         clock = {"clock forward": partial(self._jump, 2 * HOUR), "clock back": partial(self._jump, -HOUR)}
+        if len(stage.nodes) > 1:
+            clock["clock of one node astray"] = self._skew
         # With the mean pause after each. A node needs seconds of processor time to start and to load its model.
-        tracks = [(ends, 9 if stage.postgres else 12), (freezes, 5 if stage.postgres else 8)]
+        tracks = [(ends, 6 if stage.postgres else 9), (freezes, 5 if stage.postgres else 8)]
         tracks += [(storage, 7 if stage.postgres else 4), (clock, 3)]
         for name, part in (("Slack", stage.slack), ("model", stage.model), ("site", stage.site)):
             tracks.append(({f"{name} {each}": partial(self._ail, part.health, each) for each in AILMENTS}, 2))
@@ -81,6 +83,9 @@ class Injector:
 
     async def _jump(self, furthest, chance):
         self._stage.clock.jump(furthest * chance.choice((chance.uniform(0, MINUTE / HOUR), chance.random())))
+
+    async def _skew(self, chance):
+        await chance.choice(self._working()).skew(chance.uniform(-HOUR, HOUR), chance.uniform(0.5, 3))
 
     async def _ail(self, health, ailment, chance):
         return await health.suffer(ailment, chance.uniform(0.2, 1), chance)

@@ -18,6 +18,8 @@ STUCK = "Stuck"
 CRASH = "A crash"
 KINDS = (LOST, TWICE, ORDER, WRITE, APPROVAL, STUCK, CRASH)
 
+UNCONFIRMED = "URL, of which after the site took it and answered with a failure"
+
 _IN_DOUBT = re.compile("nobody knows whether it arrived|may have arrived")
 
 
@@ -40,7 +42,7 @@ class Audit:
         for run in runs:
             self._runs["followups" if run["trigger"] == "followup" else run["routine"]].append(run)
         self.work = Counter()
-        self.duplicates = Counter({"URL": 0, "Slack": 0})
+        self.duplicates = Counter()
 
     def violations(self):
         """Each is its kind, and what was seen."""
@@ -114,6 +116,8 @@ class Audit:
         if len({(each.id, each.run) for each in posts}) != len({each.run for each in posts}):
             yield TWICE, f"a result of {flow.handle} reached its URL under two ids"
         own = {run["id"] for run in self._runs[flow.handle]}
+        for run, times in Counter(each.run for each in posts).items():
+            self.duplicates[UNCONFIRMED] += min(times - 1, self._stage.site.unconfirmed[run])
         in_slack = [run for run in self._runs_shown(flow.channel) if run in own]
         for place, arrived in (("URL", [each.run for each in posts]), ("Slack", in_slack)):
             firsts = list(dict.fromkeys(arrived))

@@ -1,4 +1,4 @@
-"""`watchbill serve`, on a clock that is the machine's plus the offset in the file that the one argument names."""
+"""`watchbill serve`, on a clock that is the machine's plus the offsets in the files that its arguments name."""
 
 import ctypes
 import mmap
@@ -22,6 +22,6 @@ if __name__ == "__main__":
 
     from bot import cli, service
 
-    offset = shared_offset(sys.argv[1])
-    service.running = partial(service.running, now=lambda: time.time() + offset[0])
+    common, own = map(shared_offset, sys.argv[1:])
+    service.running = partial(service.running, now=lambda: time.time() + common[0] + own[0])
     cli.app(["serve"])

@@ -17,20 +17,26 @@ from tests.service.process import ROOT
 _STOP_SECONDS = 30
 
 
+def _new_offset(path):
+    path.write_bytes(bytes(8))
+    return shared_offset(path)
+
+
 class Clock:
     def __init__(self, path):
-        path.write_bytes(bytes(8))
-        self.path, self._offset, self._furthest = path, shared_offset(path), 0
+        self.path, self._offset, self._furthest = path, _new_offset(path), 0
+        self.widest_skew = 0
 
     def __call__(self):
         return time.time() + self._offset[0]
 
     @property
     def furthest(self):
-        return max(self._furthest, self())
+        """No node has seen a later time."""
+        return max(self._furthest, self()) + self.widest_skew
 
     def jump(self, seconds):
-        self._furthest = self.furthest
+        self._furthest = max(self._furthest, self())
         self._offset[0] += seconds
 
 
@@ -43,7 +49,7 @@ class Node:
         self.frozen = False
         self.log = []
         self.bad_ends = []
-        self._process = self._supervisor = self._told_to_end = None
+        self._process = self._supervisor = self._told_to_end = self._skew = None
 
     @property
     def pid(self):
@@ -56,6 +62,7 @@ class Node:
 
     def start(self):
         self.folder.mkdir()
+        self._skew = _new_offset(self.folder / "skew")
         self._supervisor = asyncio.create_task(self._supervise())
 
     async def close(self):
@@ -84,6 +91,12 @@ class Node:
             with suppress(ProcessLookupError):
                 process.send_signal(signal.SIGCONT)
 
+    async def skew(self, ahead, seconds):
+        self._clock.widest_skew = max(self._clock.widest_skew, ahead)
+        self._skew[0] = ahead
+        await asyncio.sleep(seconds)
+        self._skew[0] = 0
+
     async def limit_files(self, size, seconds):
         """A write past that offset of any file fails, for this process alone."""
         process = self._process
@@ -108,7 +121,7 @@ class Node:
         # Under a limit on files, Python would leave truncated bytecode for everyone else to load.
         environment = {"PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
         environment |= {name.upper(): str(value) for name, value in self._settings.items()}
-        command = (sys.executable, "-m", "tests.faults.launcher", str(self._clock.path))
+        command = (sys.executable, "-m", "tests.faults.launcher", str(self._clock.path), "skew")
         while True:
             self._told_to_end, was_ready = None, False
             self._process = process = await asyncio.create_subprocess_exec(

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -85,6 +85,8 @@ class AilingSite(Site):
         self.delivered = []
         self.written = defaultdict(list)
         """When each body arrived."""
+        self.unconfirmed = Counter()
+        """For each run, how often the site took its result and did not say so. Its sender has to send that again."""
 
     async def _receive(self, request):
         async def take():
@@ -93,10 +95,13 @@ class AilingSite(Site):
             else:
                 sent = json.loads(body)
                 self.delivered.append(Delivered(headers["webhook-id"], sent["routine"], sent["run"], sent["text"]))
+                taken.append(sent["run"])
             return web.Response(text="ok")
 
-        body, headers = await request.read(), request.headers
-        return await asyncio.shield(self.health.answer(request, take))  # it goes on when its sender has died
+        body, headers, taken = await request.read(), request.headers, []
+        answer = await asyncio.shield(self.health.answer(request, take))  # it goes on when its sender has died
+        self.unconfirmed.update(taken if answer.status != 200 else ())
+        return answer
 
 
 class AilingModel(ScriptedModel):
