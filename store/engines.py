@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.util import greenlet_spawn
 
 Work = Callable[[Connection], None]
@@ -117,7 +118,7 @@ class PostgreSQL:
     Each is a batch that locks many rows in no fixed order, so side by side they would mostly deadlock.
     """
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, application: str = APPLICATION) -> None:
         # Imported here, since it costs a SQLite installation start-up time and memory.
         from sqlalchemy.ext.asyncio import create_async_engine
 
@@ -125,7 +126,10 @@ class PostgreSQL:
             create_async_engine,
             "postgresql+asyncpg://",
             # A statement is prepared again for each length of a list in it, and the usual cache holds only 100.
-            connect_args={"async_creator_fn": partial(connect, url), "prepared_statement_cache_size": 1000},
+            connect_args={
+                "async_creator_fn": partial(connect, url, application),
+                "prepared_statement_cache_size": 1000,
+            },
             pool_size=1,
             max_overflow=0,
             hide_parameters=True,
@@ -134,6 +138,8 @@ class PostgreSQL:
         self._writer = engine(isolation_level="READ COMMITTED")  # so that it sees what committed while it waited
         self._reader = engine(isolation_level="REPEATABLE READ")
         self._glancer = engine(isolation_level="AUTOCOMMIT")
+        for each in (self._writer, self._reader, self._glancer):
+            event.listen(each.sync_engine, "checkout", _replace_if_closed)
 
     async def read(self, work: Work) -> None:
         async with self._reader.connect() as connection:
@@ -169,7 +175,13 @@ class PostgreSQL:
             await engine.dispose()
 
 
-async def connect(url: str) -> Any:
+def _replace_if_closed(connection: Any, _record: object, _proxy: object) -> None:
+    """Or the first request after the database has restarted would fail, however much later it came."""
+    if connection.driver_connection.is_closed():
+        raise DisconnectionError
+
+
+async def connect(url: str, application: str = APPLICATION) -> Any:
     """asyncpg reads the URL itself, so `postgres://` and options such as `sslmode` work as they do for psql."""
     import asyncpg
 
@@ -177,7 +189,7 @@ async def connect(url: str) -> Any:
         url,
         timeout=_CONNECT_SECONDS,
         command_timeout=_STATEMENT_SECONDS,
-        server_settings={"application_name": APPLICATION},
+        server_settings={"application_name": application},
     )
     try:
         await connection.execute(_SESSION)

@@ -5,10 +5,10 @@ import secrets
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from sqlalchemy import insert, select
+from sqlalchemy import Connection, insert, select, update
 
 from store.engines import CannotOpen
-from store.tables import facts
+from store.tables import connections, facts, routines
 from store.transaction import Tx
 
 _NONCE_BYTES = 12
@@ -36,3 +36,14 @@ def check_key(tx: Tx, vault: Vault) -> None:
         vault.open(sample)
     except InvalidTag:
         raise CannotOpen("WATCHBILL_SECRET_KEY is not the key that this database was made with") from None
+
+
+def reseal(connection: Connection, old: Vault, new: Vault) -> None:
+    """All that is sealed, under another key."""
+    for key, sealed, condition in (
+        (routines.c.id, routines.c.secret, routines.c.secret.is_not(None)),
+        (connections.c.name, connections.c.secret, connections.c.secret.is_not(None)),
+        (facts.c.name, facts.c.value, facts.c.name == "key_sample"),
+    ):
+        for row_key, value in connection.execute(select(key, sealed).where(condition)).all():
+            connection.execute(update(key.table).where(key == row_key).values({sealed: new.seal(old.open(value))}))

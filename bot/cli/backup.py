@@ -50,10 +50,12 @@ def restore(file: Path, *, replace: bool, local: bool) -> None:
         key, place = _key(data)
         if not key:
             stop(f"the backup needs its secret key. Set WATCHBILL_SECRET_KEY, or put the key in {place}")
+        # PostgreSQL needs a key in the settings, while SQLite's was most likely generated.
+        old_key = None if label.opens_with(key) else _generated_key(data)
         try:
             if isinstance(target, Path):
                 data.mkdir(0o700, parents=True, exist_ok=True)
-            restored = backup.restore(file, label, target, key, progress, replace=replace)
+            restored = backup.restore(file, label, target, key, progress, replace=replace, old_key=old_key)
         except backup.WrongKey:
             stop(f"{place} does not hold the secret key that the backup was made under. Put that key there")
         except OSError as error:
@@ -61,6 +63,8 @@ def restore(file: Path, *, replace: bool, local: bool) -> None:
     runs, messages = counted(restored.unfinished_runs, "unfinished run"), restored.unsent_messages
     say(f"Restored {counted(restored.routines, 'routine')}.")
     say(f"{runs} and {counted(messages, 'unsent message')} will go on when Watchbill starts.")
+    if old_key:
+        say("Its secrets are now under WATCHBILL_SECRET_KEY. Approval links that were emailed before no longer work.")
     if isinstance(target, str) and not _setting("WATCHBILL_SECRET_KEY"):
         say(f"Give every node the key in {place} as WATCHBILL_SECRET_KEY.")
 
@@ -102,9 +106,13 @@ def _key(data: Path) -> tuple[str, str]:
     """The key, if there is one here, and where it is or would be."""
     if key := _setting("WATCHBILL_SECRET_KEY"):
         return key, "WATCHBILL_SECRET_KEY"
+    return _generated_key(data), str(data / "secret-key")
+
+
+def _generated_key(data: Path) -> str:
     with suppress(OSError):
-        key = (data / "secret-key").read_text(errors="replace").strip()
-    return key, str(data / "secret-key")
+        return (data / "secret-key").read_text(errors="replace").strip()
+    return ""
 
 
 @contextmanager

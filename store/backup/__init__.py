@@ -3,12 +3,13 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
 from store.backup import file, sqlite
-from store.backup.contents import Contents
+from store.backup.contents import Contents, make_ready
 from store.backup.file import Label, Progress, Refused, WrongKey
 
 __all__ = ["Contents", "Label", "Progress", "Refused", "WrongKey", "back_up", "examine", "restore"]
@@ -39,17 +40,25 @@ def examine(path: Path) -> Label:
 
 
 def restore(
-    path: Path, label: Label, target: Path | str, key: str, progress: Progress, *, replace: bool = False
+    path: Path,
+    label: Label,
+    target: Path | str,
+    key: str,
+    progress: Progress,
+    *,
+    replace: bool = False,
+    old_key: str | None = None,
 ) -> Contents:
-    """Takes the label that `examine` gave."""
-    if not label.opens_with(key):
+    """Takes the label that `examine` gave. One that was made under `old_key` is sealed again under `key`."""
+    if not label.opens_with(old_key or key):
         raise WrongKey
+    finish = partial(make_ready, old_key=old_key or key, key=key)
     with _explained("nothing was restored"):
         if isinstance(target, Path):
-            return sqlite.copy_in(path, label, target.resolve(), progress, replace=replace)
+            return sqlite.copy_in(path, label, target.resolve(), progress, finish, replace=replace)
         from store.backup import postgresql
 
-        return postgresql.copy_in(path, label, target, progress, replace=replace)
+        return postgresql.copy_in(path, label, target, progress, finish, replace=replace)
 
 
 @contextmanager

@@ -2,19 +2,21 @@
 
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from store.backup.file import LABEL, Label, Refused
 from store.tables import facts, lanes, outbox, routines, runs
+from store.vault import Vault, reseal
 
 BOOKKEEPING = ("alembic_version", "facts", "lanes")
 """A database with rows only in these was started and never used."""
 
-# An Approve button in Slack names its request by id, and must never come to mean another. The backup cannot know which
-# ids were given out after it was taken, so a restore skips more than could have been.
+# A button in Slack names its request, routine, event or message by id, and must never come to mean another. The backup
+# cannot know which ids were given out after it was taken, so a restore skips more than could have been.
+_NAMED_BY_BUTTONS = ("approvals", "routines", "events", "outbox")
 _IDS_A_SECOND, _CLOCK_ERROR_SECONDS = 10_000, 60
 
 
@@ -22,6 +24,9 @@ class Contents(NamedTuple):
     routines: int
     unfinished_runs: int
     unsent_messages: int
+
+
+Finish = Callable[[Connection], Contents]
 
 
 def not_empty(target: object) -> Refused:
@@ -49,18 +54,20 @@ def spent_ids(label: Label, backed_up: Mapping[str, int], replaced: Mapping[str,
     """Where each table's numbering goes on from."""
     skipped = int((max(time.time() - label.taken_at, 0) + _CLOCK_ERROR_SECONDS) * _IDS_A_SECOND)
     return {
-        name: max(last + (skipped if name == "approvals" else 0), replaced.get(name, 0))
+        name: max(last + (skipped if name in _NAMED_BY_BUTTONS else 0), replaced.get(name, 0))
         for name, last in backed_up.items()
     }
 
 
-def make_ready(connection: Connection) -> Contents:
+def make_ready(connection: Connection, *, old_key: str, key: str) -> Contents:
     """No job came with the lanes. Start-up, or the sweep, dispatches those that are busy."""
 
     def count(condition: ColumnElement[bool]) -> int:
         return connection.execute(select(func.count()).where(condition)).scalar_one()
 
     connection.execute(delete(facts).where(facts.c.name == LABEL))
+    if key != old_key:
+        reseal(connection, Vault(old_key), Vault(key))
     connection.execute(update(lanes).values(job=None, held=None))
     return Contents(
         count(routines.c.handle.is_not(None) & routines.c.sort.in_(("routine", "watcher"))),

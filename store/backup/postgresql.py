@@ -17,12 +17,14 @@ from sqlalchemy.util import await_
 
 from store import engines, schema
 from store.backup import contents, file, sqlite
-from store.backup.contents import Contents
+from store.backup.contents import Contents, Finish
 from store.backup.file import Label, Progress, Refused
 from store.durations import DAY
 
 Result = TypeVar("Result")
 
+# Not a node's name, since a node that is as slow as this may be is taken for frozen, and cut off.
+_APPLICATION = "watchbill backup"
 _TARGET = "the database at DATABASE_URL"
 # The service's limits on a statement and on an idle transaction are far too short for a whole table.
 _PATIENCE = DAY
@@ -55,13 +57,13 @@ def copy_out(url: str, draft: Path, progress: Progress) -> float:
     return _run(_copy_out(url, draft, progress))
 
 
-def copy_in(path: Path, label: Label, url: str, progress: Progress, *, replace: bool) -> Contents:
+def copy_in(path: Path, label: Label, url: str, progress: Progress, finish: Finish, *, replace: bool) -> Contents:
     """One transaction, in the writers' turn, so that a node which starts meanwhile waits for it."""
     with ExitStack() as stack:
         if label.revision != schema.LATEST:
             original, path = path, stack.enter_context(file.draft_beside(None))
             sqlite.copy_up_to_date(original, path, lambda _: None)
-        return _run(_copy_in(stack.enter_context(file.reading(path)), label, url, progress, replace))
+        return _run(_copy_in(stack.enter_context(file.reading(path)), label, url, progress, finish, replace))
 
 
 def _run(work: Coroutine[None, None, Result]) -> Result:
@@ -72,7 +74,7 @@ def _run(work: Coroutine[None, None, Result]) -> Result:
 
 
 async def _copy_out(url: str, draft: Path, progress: Progress) -> float:
-    server = await engines.connect(url)
+    server = await engines.connect(url, _APPLICATION)
     try:
         if not await server.fetchval("SELECT to_regclass('alembic_version')"):
             raise Refused(f"Watchbill has never used {_TARGET}")
@@ -126,7 +128,9 @@ def _insert(copy: sqlite3.Connection, table: str, values: dict[str, tuple[Any, .
     copy.executemany(insert, zip(*given.values(), strict=True))
 
 
-async def _copy_in(backup: sqlite3.Connection, label: Label, url: str, progress: Progress, replace: bool) -> Contents:
+async def _copy_in(
+    backup: sqlite3.Connection, label: Label, url: str, progress: Progress, finish: Finish, replace: bool
+) -> Contents:
     restored: list[Contents] = []
 
     def work(connection: Connection) -> None:
@@ -135,9 +139,9 @@ async def _copy_in(backup: sqlite3.Connection, label: Label, url: str, progress:
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         schema.migrate(connection)
         await_(_fill(server, backup, label, progress, replace))
-        restored.append(contents.make_ready(connection))
+        restored.append(finish(connection))
 
-    engine = engines.PostgreSQL(url)
+    engine = engines.PostgreSQL(url, _APPLICATION)
     try:
         await engine.write(work)
     finally:

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from store import schema
 from store.backup import contents, file
-from store.backup.contents import Contents
+from store.backup.contents import Contents, Finish
 from store.backup.file import Label, Progress, Refused
 
 _STEPS_A_REPORT = 20_000
@@ -41,14 +41,14 @@ def copy_out(source: Path, draft: Path, progress: Progress) -> float:
     return taken_at
 
 
-def copy_in(path: Path, label: Label, target: Path, progress: Progress, *, replace: bool) -> Contents:
+def copy_in(path: Path, label: Label, target: Path, progress: Progress, finish: Finish, *, replace: bool) -> Contents:
     if target.exists() and target.samefile(path):
         raise Refused(f"{path} is where the database goes. Move the backup elsewhere first")
     with _alone_with(target), file.draft_beside(target) as draft:
         replaced = _close_down(target, replace=replace)
         copy_up_to_date(path, draft, progress)
         with file.changing(draft) as connection:
-            restored = contents.make_ready(connection)
+            restored = finish(connection)
         with closing(file.drafting(draft)) as numbering, numbering:
             contents.set_last_ids(numbering, contents.spent_ids(label, contents.last_ids(numbering), replaced))
         # Only a damaged or missing database still has these, and SQLite would play them into the new one.

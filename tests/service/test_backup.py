@@ -128,3 +128,20 @@ async def test_a_postgresql_that_cannot_be_used_is_named_without_its_password(tm
     for url, said in ((unused, "never used"), (unused + "_missing", "does not exist")):
         code, output, errors = await cli(tmp_path, "backup", "copy", database_url=url)
         assert code == 1 and said in errors and errors.count("\n") == 1 and "private" not in output + errors
+
+
+async def test_a_generated_key_gives_way_to_the_one_that_postgresql_needs(stopped, site, postgresql, tmp_path):
+    bot, site.pages["/"] = stopped, "ok"
+    await bot.start(database_url=None, watchbill_secret_key=None)
+    await bot.connect("api", hosts="127.0.0.1", secret="a-secret")
+    routine = await bot.routine(
+        "job", f"await bot.fetch('{site.url}')", kind="javascript", webhook={}, connections="api"
+    )
+    assert (await finished(tmp_path, "backup", "copy"))[0] == 0
+    settings = {"database_url": postgresql.new_database(), "watchbill_secret_key": KEY}
+    assert "now under WATCHBILL_SECRET_KEY" in (await finished(tmp_path, "restore", "copy", **settings))[1]
+    await bot.restart(**settings)
+
+    assert (await bot.hook(routine, {}))[0] == 200
+    await site.asked()
+    assert site.requests[0].headers["authorization"] == "Bearer a-secret"

@@ -141,12 +141,15 @@ async def test_a_target_is_refused_while_in_use_or_not_empty_and_a_replaced_ones
         with pytest.raises(Refused, match="Watchbill is using"):
             await restore(taken, target, replace=True)
     await restore(taken, target)
-    *_, last = await with_routines(target, 3)
+    async with opened(target) as rig:
+        routine = await rig.create()
+        last = await rig.ask_for_run(routine)
     with pytest.raises(Refused, match="--replace"):
         await restore(taken, target)
 
     assert (await restore(taken, target, replace=True)).routines == 1
-    assert await with_routines(target) == [last + 1]
+    async with opened(target) as rig:
+        assert await rig.create() > routine > 1000 and await rig.ask_for_run(1) == last + 1
 
 
 async def test_a_restore_that_fails_part_way_changes_nothing(taken, target):
@@ -222,7 +225,8 @@ async def test_a_damaged_database_can_be_replaced_and_its_log_is_not_played_back
     target.unlink()
     shutil.copy(tmp_path / "log", f"{target}-wal")
     await restore(taken, target)
-    assert await with_routines(target) == [2]
+    async with opened(target) as rig:
+        assert await rig.count(tables.routines) == 1
 
 
 async def test_a_database_that_another_program_has_open_is_not_replaced(taken, tmp_path):

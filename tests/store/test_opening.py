@@ -112,7 +112,6 @@ async def test_nodes_that_start_together_migrate_once_and_reconnect(postgresql):
     name = url.rpartition("/")[2]
     postgresql.sql(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{name}'")
     for node in nodes:
-        with pytest.raises(Unavailable):
-            await node.write(timers.earliest)
+        await asyncio.sleep(0.05)  # in which it sees its connections close
         await node.write(timers.earliest)
         await node.close()
