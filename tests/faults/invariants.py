@@ -18,7 +18,7 @@ STUCK = "Stuck"
 CRASH = "A crash"
 KINDS = (LOST, TWICE, ORDER, WRITE, APPROVAL, STUCK, CRASH)
 
-UNCONFIRMED = "URL, of which after the site took it and answered with a failure"
+UNCONFIRMED = "URL, of which after the site took it and then failed or hung up"
 
 _IN_DOUBT = re.compile("nobody knows whether it arrived|may have arrived")
 

@@ -98,10 +98,13 @@ class AilingSite(Site):
                 taken.append(sent["run"])
             return web.Response(text="ok")
 
+        async def respond():
+            answer = await self.health.answer(request, take)
+            self.unconfirmed.update(taken if answer.status != 200 else ())
+            return answer
+
         body, headers, taken = await request.read(), request.headers, []
-        answer = await asyncio.shield(self.health.answer(request, take))  # it goes on when its sender has died
-        self.unconfirmed.update(taken if answer.status != 200 else ())
-        return answer
+        return await asyncio.shield(respond())  # it goes on when the connection has gone
 
 
 class AilingModel(ScriptedModel):
