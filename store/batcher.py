@@ -141,7 +141,9 @@ def _is_outage(error: Exception) -> bool:
             return False  # SQLite calls a fault in one statement operational too
         state = str(getattr(error.orig, "sqlstate", ""))
         broken = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
-        return (broken or state.startswith(_OUTAGES)) and not _lost_a_race(error)
+        # Only ENOSPC has a code of its own. A limit on a file's size is reported as an internal error.
+        no_room = state == "XX000" and "could not extend file" in str(error.orig)
+        return (broken or no_room or state.startswith(_OUTAGES)) and not _lost_a_race(error)
     return isinstance(error, OSError) or hasattr(error, "sqlstate")  # while connecting
 
 

@@ -5,7 +5,7 @@ drainer may rest only when no wake has come since it last looked. Each pick-up r
 drainer's writes checks it, so a drainer that was given up for dead changes nothing.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from sqlalchemy import bindparam, case, delete, insert, select, text, update
 
@@ -70,6 +70,11 @@ def hold(tx: Tx, leases: Collection[Lease]) -> dict[str, Lease]:
         if lease.key not in current or current[lease.key].epoch != lease.epoch:
             raise LaneLost(lease.key)
     return current
+
+
+def while_held(tx: Tx, lease: Lease, change: Callable[[Tx], None]) -> None:
+    hold(tx, [lease])
+    change(tx)
 
 
 def check(tx: Tx, lease: Lease) -> None:

@@ -62,7 +62,7 @@ class MailDelivery:
         try:
             if draft := await self._draft(message):
                 await database.read(lanes.check, lease)
-                await self._send(connection, message, draft)
+                await self._send(lease, connection, message, draft)
             await retries.mark_sent(database, lease, [message])
         except (LaneLost, Unavailable):
             raise
@@ -94,7 +94,7 @@ class MailDelivery:
                 return await drafts.advisory(self._directory, notice)
         raise Undeliverable("This kind of message cannot be sent by email. Name a person or a channel for it.")
 
-    async def _send(self, connection: Connection, message: Message, draft: Draft) -> None:
+    async def _send(self, lease: Lease, connection: Connection, message: Message, draft: Draft) -> None:
         notice, address, sender = message.notice, message.destination, self._account.sender
         thread_key = notice.thread_key if isinstance(notice, Result) else None
         keys = [threads.key_for(notice.about.id, address, thread_key)] if thread_key else []
@@ -104,4 +104,8 @@ class MailDelivery:
         reply_to = first_id if first_id != own_id else None
         await connection.send(address, await mime.encoded(sender, message, draft, reply_to))
         if keys:
-            await retries.recorded(lambda: self._database.write(threads.bind, keys, address, first_id))
+            await retries.recorded(
+                lambda: self._database.write(
+                    lanes.while_held, lease, lambda tx: threads.bind(tx, keys, address, first_id)
+                )
+            )

@@ -143,7 +143,7 @@ class SlackDelivery:
         live = partial(mentions.live, self._directory, patient=first.attempts < _TRIES_FOR_A_NAME)
         channel, ts = await posting.send(await results_post(self._directory, results, live), under)
         if keys:
-            await self._database.write(threads.bind, keys if under else keys - known.keys(), channel, ts)
+            await posting.note(lambda tx: threads.bind(tx, keys if under else keys - known.keys(), channel, ts))
 
     async def _under_its_card(self, message: Message) -> Under | None:
         ticket_id = message.notice.about.ticket
@@ -165,7 +165,7 @@ class SlackDelivery:
             channel, ts = await posting.send(post)
             if begun:  # an earlier try may have posted it as it was
                 await posting.edit(channel, ts, post)
-        await self._database.write(tickets.note_card, ticket.id, ticket.revision, channel, ts)
+        await posting.note(lambda tx: tickets.note_card(tx, ticket.id, ticket.revision, channel, ts))
 
     async def _ask(self, message: Message, notice: ApprovalAsked, posting: Posting) -> None:
         approval, begun = await self._database.read(approvals.get, notice.approval), bool(message.progress)

@@ -142,6 +142,7 @@ class Posting:
     async def edit(self, channel: str, ts: str, post: Post, first_style: int = Style.MARKDOWN) -> bool:
         pieces, _ = await _pieces(post, _MOST_PARTS)
         for style in list(Style)[first_style:]:
+            await self._database.read(lanes.check, self._lease)  # or an old state could be drawn over a newer one
             try:
                 await self._slack.send("chat.update", channel=channel, ts=ts, **post.part(pieces, 0, style, "label"))
                 return True
@@ -152,12 +153,17 @@ class Posting:
                     raise
         return False
 
+    async def note(self, change: Callable[[Tx], None]) -> None:
+        """Store where it went, unless the lane has been lost."""
+        await self._database.write(lanes.while_held, self._lease, change)
+
     async def whisper(self, post: Post, channel: str) -> bool:
         """Show it to its recipient alone, in a channel. False if it is too long for that, or Slack refuses."""
         pieces, more = await _pieces(post, 1)
         if more or self._message.progress:
             return False
         part = post.part(pieces, 0, Style.MARKDOWN, _marker(self._message, 0))
+        await self._database.read(lanes.check, self._lease)
         try:
             await self._slack.send("chat.postEphemeral", channel=channel, user=self._message.destination, **part)
         except SlackError:

@@ -30,6 +30,17 @@ class _Watched(Queries):
         self.dequeued_at = time.monotonic()
         return found
 
+    # The manager asks these after every round, to learn when a deferred job is due. None is ever deferred.
+
+    async def eligible_queued_work(self, *_: Any) -> int:
+        return 0
+
+    async def next_deferred_eta(self, *_: Any) -> None:
+        return None
+
+    async def queued_work(self, *_: Any) -> int:
+        return 0
+
 
 class AmongNodes:
     def __init__(self, database: Database, url: str, takeover_seconds: float) -> None:
