@@ -86,8 +86,6 @@ _BOT_RUNS = select(events.c.bot_at).where(
     events.c.bot_at > bindparam("since"),
     events.c.bot_at <= bindparam("until"),
 )
-_ADD_EVENTS = insert(events).returning(events.c.id)
-_ADD_RUNS = insert(runs).returning(runs.c.id)
 
 
 def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
@@ -131,17 +129,17 @@ def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
         elif unaffordable:
             advisories.tell_once(tx, routine, "over_budget", unaffordable, DAY)
 
-    tx.run_each(_REMEMBER, new_keys)
+    tx.run_many(_REMEMBER, new_keys)
     held = []
     for event_id, (row, run, arrival) in zip(
-        tx.insert_numbered(_ADD_EVENTS, [row for row, _, _ in new_events]), new_events, strict=True
+        tx.insert_numbered(events, [row for row, _, _ in new_events]), new_events, strict=True
     ):
         if run:
             run["event_id"] = event_id
         elif arrival.debounce and row["outcome"] == "debounced":
             held.append((arrival.routine_id, event_id, arrival.debounce))
     inbox.hold(tx, held)
-    run_ids = tx.insert_numbered(_ADD_RUNS, [run for run, _, _ in new_runs])
+    run_ids = tx.insert_numbered(runs, [run for run, _, _ in new_runs])
     for run_id, (run, answer, routine) in zip(run_ids, new_runs, strict=True):
         answer.run_id = run_id
         if run["status"] == "queued" and run["lane"] is None:

@@ -47,7 +47,6 @@ class Request(NamedTuple):
 
 
 _ALL = select_record(approvals, Approval).order_by(approvals.c.id)
-_ADD = insert(approvals).returning(approvals.c.id)
 _CHANGE = update(approvals).where(approvals.c.id == bindparam("approval_id"))
 _CHANGING = ("state", "approvers", "votes", "decided_by", "answer", "decided_at")
 _COPIES = select(messages.c.id, messages.c.destination, messages.c.run_id, messages.c.notice).where(
@@ -71,7 +70,7 @@ def ask(tx: Tx, about: About, definition: Definition, run_id: int, step: int | N
 def ask_all(tx: Tx, requests: Sequence[Request]) -> list[Approval]:
     """Open each under the rules of its run's own version, whatever the routine says by now."""
     rows = [_row(tx, request) for request in requests]
-    opened = [Approval(id=number, **row) for number, row in zip(tx.insert_numbered(_ADD, rows), rows, strict=True)]
+    opened = [Approval(id=number, **row) for number, row in zip(tx.insert_numbered(approvals, rows), rows, strict=True)]
     alarms: list[Timer] = []
     letters: list[Letter] = []
     for approval, (about, definition, *_) in zip(opened, requests, strict=True):

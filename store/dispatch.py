@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Protocol
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 Drain = Callable[[Lease], Awaitable[None]]
 """Does all the work that it finds in a lane."""
 
+_LANES_AT_A_TIME, _BURST_PAUSE = 100, 0.15
 _LONGEST_PAUSE, _LONGEST_PAUSE_IN_AN_OUTAGE = 30, 2
 
 
@@ -74,6 +76,8 @@ class InProcess:
         self._database = database
         self._drainers: Drainers | None = None
         self._unstarted: dict[str, Lease] = {}
+        self._backlog: deque[Lease] = deque()
+        self._feeding: asyncio.Task[None] | None = None
         database.after_commit(self._dispatch)
 
     async def start(self, drains: Mapping[str, Drain]) -> None:
@@ -85,13 +89,29 @@ class InProcess:
     async def stop(self) -> None:
         if drainers := self._drainers:
             self._drainers = None
+            if self._feeding:
+                self._feeding.cancel()
             await drainers.stop()
 
     def _dispatch(self, effects: Effects) -> None:
+        if effects.burst and self._drainers:
+            self._backlog += effects.woken
+            self._feeding = self._feeding or asyncio.create_task(self._feed(self._drainers))
+            return
         self._unstarted.update((lease.key, lease) for lease in effects.woken)
         if self._drainers:
             leases, self._unstarted = self._unstarted, {}
             self._drainers.start(leases.values())
+
+    async def _feed(self, drainers: Drainers) -> None:
+        """Once a burst has stopped growing, a few lanes at a time, so that people are still answered at once."""
+        seen = 0
+        while seen < (seen := len(self._backlog)):  # noqa: ASYNC110
+            await asyncio.sleep(_BURST_PAUSE)
+        while self._backlog:
+            some = [self._backlog.popleft() for _ in range(min(len(self._backlog), _LANES_AT_A_TIME))]
+            await asyncio.wait(drainers.start(some), timeout=_BURST_PAUSE)
+        self._feeding = None
 
 
 def dispatch_for(database: Database, location: Path | str, takeover_seconds: float) -> Dispatch:

@@ -55,7 +55,7 @@ def wake(tx: Tx, keys: Iterable[str]) -> None:
     found = {row[0]: Lease(*row) for row in tx.run(_WAKE, keys=list(wanted)).all()}
     forgotten = (tx.run(_CHECK, lane=_FORGOTTEN).scalar() or 0) if len(found) < len(wanted) else 0
     added = [Lease(key, forgotten + 1, 1) for key in wanted if key not in found]
-    tx.run_each(_ADD, [{**lease._asdict(), "paced_until": 0} for lease in added])
+    tx.run_many(_ADD, [{**lease._asdict(), "paced_until": 0} for lease in added])
     tx.effects.woken += [lease for lease in (*found.values(), *added) if lease.wakes == 1]
 
 

@@ -64,7 +64,7 @@ class Turn(NamedTuple):
 
 _ORDINARY = 2
 
-_ADD = insert(outbox)
+_ADD = insert(outbox).inline()
 _MESSAGES = select_record(outbox, Message)
 _in_lane = outbox.c.lane == bindparam("lane")
 _FIRST_TWO = _MESSAGES.where(_in_lane, outbox.c.priority == bindparam("priority")).order_by(outbox.c.id).limit(2)
@@ -122,7 +122,7 @@ def post(tx: Tx, letters: Sequence[Letter]) -> None:
         }
         for destination, notice, run_id in letters
     ]
-    tx.run_each(_ADD, rows)
+    tx.run_many(_ADD, rows)
     lanes.wake(tx, [row["lane"] for row in rows])
 
 
@@ -205,7 +205,7 @@ def note_progress(tx: Tx, notes: list[tuple[Lease, int, dict[str, Any], float]])
 
 def mark_sent(tx: Tx, sent: list[tuple[Lease, list[Message]]]) -> None:
     lanes.hold(tx, {lease for lease, _ in sent})
-    tx.run_each(_CHANGE, [_closing(tx, message, "sent") for _, messages in sent for message in messages])
+    tx.run_many(_CHANGE, [_closing(tx, message, "sent") for _, messages in sent for message in messages])
 
 
 def back_off(tx: Tx, lease: Lease, message: Message, error: str, until: float) -> None:

@@ -112,7 +112,7 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
             result = Result(about, run.id, prose, outcome.warnings, late_for, ending.people, run.thread_key)
             letters += _addressed(result, definition, threads.get(run.event_id or 0))
 
-    tx.run_each(_CHANGE, rows)
+    tx.run_many(_CHANGE, rows)
     _withdraw_requests(tx, withdrawn)
     approvals.ask_all(tx, held)
     _save_counts(tx, found.values())

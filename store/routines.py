@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from sqlalchemy import (
@@ -96,6 +97,7 @@ _LOCK = _BY_ID.order_by(routines.c.id).with_for_update()
 _BY_HANDLE = _ALL.where(routines.c.handle.in_(bindparam("handles", expanding=True)))
 _BY_SOURCE = _ALL.where(routines.c.source == bindparam("channel"))
 _COUNTERS = ("unfinished", "held_run", "failures", "last_result_run", "well_at", "inbox_bytes", "week", "week_runs")
+_counted = attrgetter("id", *_COUNTERS)
 _CHANGE = update(routines).where(routines.c.id == bindparam("routine_id"))
 _DEFINITIONS = select(versions.c.routine_id, versions.c.definition).where(
     versions.c.routine_id.in_(bindparam("ids", expanding=True)), versions.c.number == bindparam("number")
@@ -260,9 +262,7 @@ def set_handle(tx: Tx, routine_id: int, handle: str | None) -> None:
 
 
 def save_counters(tx: Tx, changed: Collection[Routine]) -> None:
-    tx.run_each(
-        _CHANGE, [{"routine_id": each.id, **{name: getattr(each, name) for name in _COUNTERS}} for each in changed]
-    )
+    tx.run_many(_CHANGE, [dict(zip(("routine_id", *_COUNTERS), _counted(each), strict=True)) for each in changed])
 
 
 def _copied(new: Definition) -> dict[str, str | float | None]:

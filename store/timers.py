@@ -41,7 +41,7 @@ _EARLIEST = select(func.min(timers.c.due_at))
 
 def put(tx: Tx, new: Sequence[Timer]) -> None:
     if new:
-        tx.run_each(_PUT, [timer._asdict() for timer in new])
+        tx.run_many(_PUT, [timer._asdict() for timer in new])
         soonest = min(timer.due_at for timer in new)
         tx.effects.earliest_timer = min(soonest, tx.effects.earliest_timer or soonest)
         if any(timer.kind == "lane" for timer in new):

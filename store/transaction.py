@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 from cachetools import Cache
-from sqlalchemy import Connection, CursorResult, Executable
+from sqlalchemy import ClauseElement, Connection, CursorResult, Executable, Insert, Select, Table, func, insert, select
 from sqlalchemy.util import await_
 
+from store import many
 from store.definition import Definition
 
 
@@ -27,6 +29,8 @@ class Effects:
     woken: list[Lease] = field(default_factory=list)
     stopped_runs: list[int] = field(default_factory=list)
     earliest_timer: float | None = None
+    burst: bool = False
+    """Set where a great many runs are being recorded. Their lanes may wait until all of them are."""
 
 
 @dataclass(slots=True)
@@ -49,7 +53,21 @@ class Tx:
         if rows:
             self.connection.execute(statement, rows)
 
-    def insert_numbered(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> list[int]:
-        """Run an insert that returns `id`, and give the ids in the order of `rows`."""
-        # Both databases number rows in the order given, but promise no order for RETURNING.
-        return sorted(self.connection.execute(statement, rows).scalars()) if rows else []
+    def run_many(self, statement: ClauseElement, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Like `run_each`, for the hot path. The statement is a constant, and takes all its values from the rows."""
+        if rows:
+            many.execute(self.connection, statement, rows)
+
+    def insert_numbered(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> list[int]:
+        """Give the new ids in the order of `rows`. They follow one another, since writers take turns."""
+        if not rows:
+            return []
+        insertion, highest = _statements(table)
+        self.run_many(insertion, rows)
+        last = self.run(highest).scalar_one()
+        return list(range(last - len(rows) + 1, last + 1))
+
+
+@cache
+def _statements(table: Table) -> tuple[Insert, Select[int]]:
+    return insert(table).inline(), select(func.max(table.c.id))

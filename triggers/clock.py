@@ -13,11 +13,11 @@ from store import lanes, timers
 from store.batcher import Unavailable
 from store.database import Database
 from store.timers import Handler, TimerKind
-from store.transaction import Effects
+from store.transaction import Effects, Tx
 
 log = logging.getLogger(__name__)
 
-_TIMERS_A_READ = 500
+_TIMERS_A_READ = 1000
 # Ticks fire as one set. Other kinds take several statements each, and must not hold the event loop for long.
 _OTHERS_A_COMMIT = 20
 _TICK_SECONDS = 1
@@ -65,15 +65,20 @@ class Clock:
             await self._database.write(timers.rewind)
         while due := await self._database.read(timers.due, _TIMERS_A_READ):
             if ticks := [name for name in due if name[0] == "tick"]:
-                await self._fire(ticks)
+                await self._fire(ticks, burst=len(due) == _TIMERS_A_READ)
             others = [name for name in due if name[0] != "tick"]
             for start in range(0, len(others), _OTHERS_A_COMMIT):
                 await self._fire(others[start : start + _OTHERS_A_COMMIT])
 
-    async def _fire(self, names: list[tuple[TimerKind, str]]) -> None:
+    async def _fire(self, names: list[tuple[TimerKind, str]], *, burst: bool = False) -> None:
         """One bad row must not stall the rest."""
+
+        def fire(tx: Tx) -> None:
+            tx.effects.burst |= burst
+            timers.fire(tx, self._handlers, names)
+
         try:
-            await self._database.write(timers.fire, self._handlers, names)
+            await self._database.write(fire)
         except Unavailable:
             raise
         except Exception:

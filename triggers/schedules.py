@@ -65,10 +65,16 @@ def fire(tx: Tx, fired: list[Timer]) -> None:
             count, last = timetable.between(_moment(first), _moment(tx.now), _moment(plan["since"]))
             latest = last.timestamp()
         arrivals += _arrivals(int(timer.key), first, latest, count, tx.now - latest, plan["catch_up"])
-        (following,) = next_runs(timetable, latest, plan["since"], 1)
+        since = plan["since"] if timetable.counts_from_its_change else 0
+        following = _tick_after(plan["schedule"], plan["zone"], latest, since)
         moved.append(Timer("tick", timer.key, following, {**plan, "tick": following}))
     admit(tx, arrivals)
     timers.put(tx, moved)
+
+
+@lru_cache(maxsize=1024)  # ticks that fall due together mostly have the same schedule
+def _tick_after(schedule: str, zone: str, tick: float, since: float) -> float:
+    return next_runs(read_schedule(schedule, zone), tick, since, 1)[0]
 
 
 @lru_cache(maxsize=64)

@@ -32,8 +32,10 @@ async def in_watchbill(database_url: str | None) -> Figures:
             routine = await bot.routine(f"relay-{number}", "{{ payload.n }}", webhook={}, deliver=receiver.url)
             hooks.append((f"/hooks/{routine['handle']}", routine["webhook_secret"]))
         lone_ms = await _lone(bot.url, hooks, receiver)
-        async with commands_meanwhile(bot, "/routine show relay-0") as waits:
-            return Figures(await _rate(bot.url, hooks, receiver), lone_ms, megabytes, waits)
+        rate = await _rate(bot.url, hooks, receiver)
+        async with commands_meanwhile(bot, "/routine show relay-0") as waits:  # apart, since the peer answers none
+            await _rate(bot.url, hooks, receiver)
+        return Figures(rate, lone_ms, megabytes, waits)
 
 
 async def in_dbos(database_url: str | None) -> Figures:

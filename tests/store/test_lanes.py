@@ -138,3 +138,15 @@ async def test_a_commit_whose_answer_is_lost_leaves_its_lane_with_one_drainer(ri
         assert (await rig.hook(routine, "x")).verdict == ("duplicate" if happened else "ran")
         await until(lambda: drainer.finished)
     assert len(drainer.finished) == len(drainer.leases) == 1
+
+
+async def test_a_burst_of_ticks_is_all_recorded_and_then_all_drained(rig, monkeypatch):
+    monkeypatch.setattr("triggers.clock._TIMERS_A_READ", 4)
+    monkeypatch.setattr("store.dispatch._LANES_AT_A_TIME", 3)
+    for _ in range(10):
+        await rig.create(schedule="daily at 09:00 UTC")
+
+    async with Drainer(rig) as drainer:
+        await rig.sweep("2027-01-04T09:00:01Z")
+        await until(lambda: len(drainer.finished) == 10)
+    assert len(drainer.leases) == 10

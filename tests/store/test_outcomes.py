@@ -21,11 +21,11 @@ async def test_a_result_goes_to_each_destination_once_with_its_warnings(rig):
 
 async def test_a_clean_run_says_nothing_and_keeps_the_last_result(rig):
     routine = await rig.create()
-    assert await rig.read(journal.last_result, routine) is None
+    assert await rig.read(journal.last_result, routine, None) is None
     await rig.run_once(routine, done("Hello"))
     await rig.run_once(routine, Outcome("clean"))
     assert await rig.count(tables.outbox) == 1
-    assert await rig.read(journal.last_result, routine) == (START, "Hello")
+    assert await rig.read(journal.last_result, routine, None) == (START, "Hello")
 
 
 async def test_a_late_result_says_when_it_was_due(rig):

@@ -8,6 +8,8 @@ from store.durations import DAY, HOUR
 from store.timers import Timer
 from tests.store.rig import HANDLERS, at, nothing, until
 from triggers.clock import Clock
+from triggers.schedules import next_runs
+from triggers.timetable import read_schedule
 
 NINE = at("2027-01-04T09:00Z")
 
@@ -152,3 +154,14 @@ async def test_a_started_clock_fires_what_was_overdue_and_what_is_added_later(ri
     finally:
         await clock.stop()
     assert await hours(rig, routine) == [(0, "queued")]
+
+
+@pytest.mark.parametrize(
+    "schedule", ["every 2 days at 09:00 UTC", "every 3 days at 09:00 UTC", "every 7 hours", "daily"]
+)
+async def test_ticks_go_on_as_the_card_showed_them(rig, schedule):
+    routine, began = await rig.create(schedule=schedule), rig.now
+    for shown in next_runs(read_schedule(schedule, "UTC"), began, began, 4):
+        assert await rig.read(timers.earliest) == shown
+        await rig.sweep(after=shown - rig.now)
+    assert len(await rig.ledger(routine)) == 4

@@ -30,6 +30,11 @@ class Timetable:
     zone: ZoneInfo
     words: str
 
+    @property
+    def counts_from_its_change(self) -> bool:
+        """Whether `since` can matter to the runs that follow a later one."""
+        return not isinstance(self.rule, OnTheClock) or self.rule.stride is not None
+
     def after(self, moment: datetime, since: datetime) -> Iterator[datetime]:
         """The runs strictly after `moment`, ascending, in UTC."""
         for batch in self._batches_after(_instant(moment), _instant(since)):
