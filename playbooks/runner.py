@@ -16,7 +16,7 @@ from playbooks.kit import Kit
 from playbooks.limits import EVENT_SECONDS, result_too_large
 from playbooks.sandbox import SandboxUnavailable
 from playbooks.work import Waiting, Work
-from store import events, journal, outcomes, queue, runs
+from store import events, fronts, journal, outcomes, queue, runs
 from store.batcher import Unavailable
 from store.durations import seconds
 from store.events import Event
@@ -48,12 +48,15 @@ class Runner:
     async def drain(self, lease: Lease) -> None:
         while jobs := await self._database.read_item(queue.next_jobs, lease.key):
             endings = self._render_quick(jobs)
+            is_the_rest = len(endings) == len(jobs) < fronts.FEW
             if not endings:
                 del jobs[1:]  # they are read again afterwards, and this one may take hours
                 if outcome := await self._run_slow(lease, jobs[0]):
                     endings = [Ending(jobs[0].run_id, outcome, self._node, thread_key=await self._thread_key(jobs[0]))]
             if endings:
                 await self._database.write_item(outcomes.finish_drained, (lease, endings))
+            if is_the_rest:
+                return
 
     async def drain_slot(self, lease: Lease) -> None:
         await self.drain(lease)  # what it had claimed before a restart

@@ -179,9 +179,10 @@ def next_batches(tx: Tx, keys: list[str]) -> list[list[Message]]:
     for lane, *columns in fronts.of_lanes(tx, _FRONTS, keys):
         if lane not in ended and columns[-1]:
             batches[lane].append(Message(*columns))
-        elif lane not in ended:  # a large one ends its batch
+        elif lane not in ended:
             batches[lane] += get_all(tx, [columns[0]])
-            ended.add(lane)
+            if len(batches[lane]) >= fronts.FEW:  # no more large ones than that
+                ended.add(lane)
     return [batches[key] for key in keys]
 
 

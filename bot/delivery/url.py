@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from bot.delivery import retries
 from bot.delivery.retries import Undeliverable
 from playbooks.connections.outbound import Outbound, Refused, TooLarge, Unreachable
-from store import outbox, routines
+from store import fronts, outbox, routines
 from store.batcher import Unavailable
 from store.database import Database
 from store.lanes import LaneLost
@@ -52,7 +52,8 @@ class UrlDelivery:
             if (not_before := batch[0].not_before) and not_before > self._database.clock():
                 await self._database.write(outbox.come_back, lease, not_before)
                 return
-            await self._send(lease, batch, secret, held_at)
+            if await self._send(lease, batch, secret, held_at) == len(batch) < fronts.FEW:
+                return
 
     def _batches(self, tx: Tx, lanes: list[str]) -> list[tuple[list[Message], str]]:
         batches = outbox.next_batches(tx, lanes)
@@ -63,7 +64,8 @@ class UrlDelivery:
             for batch in batches
         ]
 
-    async def _send(self, lease: Lease, batch: list[Message], secret: str, held_at: float) -> None:
+    async def _send(self, lease: Lease, batch: list[Message], secret: str, held_at: float) -> int:
+        """Return how many went."""
         sent, trouble = 0, None
         async with self._hosts.setdefault(urlsplit(batch[0].destination).netloc, asyncio.Semaphore(_AT_ONCE_A_HOST)):
             await self._database.confirm(lease, held_at)
@@ -88,6 +90,7 @@ class UrlDelivery:
         elif trouble:
             log.error("message %s crashed its sender", batch[sent].id, exc_info=trouble)  # and must not block its lane
             await retries.give_up(self._database, lease, [batch[sent]], retries.CRASHED)
+        return sent
 
     async def _post(self, message: Message, secret: str) -> None:
         result = message.notice

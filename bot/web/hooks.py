@@ -1,6 +1,7 @@
 """`POST /hooks/HANDLE`: verify, store, and only then answer."""
 
 import asyncio
+from contextlib import nullcontext
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -63,7 +64,7 @@ class Hooks:
         chunks: list[bytes] = []
         size = 0
         try:
-            async with asyncio.timeout(_BODY_SECONDS):
+            async with nullcontext() if request.content.is_eof() else asyncio.timeout(_BODY_SECONDS):
                 async for chunk in request.content.iter_any():
                     size += len(chunk)
                     self._room -= len(chunk)
