@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 Drain = Callable[[Lease], Awaitable[None]]
 """Does all the work that it finds in a lane."""
 
+# Before a lane rests. What it has just produced goes first, and under load more work gathers.
+_LINGER_SECONDS = 0.004
 _LANES_AT_A_TIME, _BURST_PAUSE = 100, 0.15
 _LONGEST_PAUSE, _LONGEST_PAUSE_IN_AN_OUTAGE = 30, 2
 
@@ -58,6 +60,7 @@ class Drainers:
         while lease:
             try:
                 await self._drains[lease.key.partition(":")[0]](lease)
+                await asyncio.sleep(_LINGER_SECONDS)
                 lease = await self._database.write_item(lanes.rest, lease)
             except lanes.LaneLost:
                 return
