@@ -142,7 +142,7 @@ class Conversation:
         child.kill()
 
     def _result(self, status: int | None) -> str:
-        if not self._started:
+        if not (self._started or self._printed):  # its output can be read ahead of its first message
             last_words = self._noise.decode(errors="replace").strip()[-300:]
             raise NeverStarted(self._stopped_for or " ".join(last_words.split()) or f"status {status}")
         if self._call is None and (raised := self._raised) and not raised.out_of_memory:
