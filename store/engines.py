@@ -115,7 +115,7 @@ class SQLite:
 class PostgreSQL:
     """Write transactions take turns across all nodes, as they do on SQLite.
 
-    Each is a batch that locks many rows in no fixed order, so side by side they would mostly deadlock.
+    Each is a batch that locks many rows in no fixed order, so side by side they could deadlock.
     """
 
     def __init__(self, url: str, application: str = APPLICATION) -> None:

@@ -1,4 +1,4 @@
-"""Runs one statement for many rows. SQLAlchemy's own way spends several times as long on each row as the database."""
+"""Runs one statement for many rows. It leaves out most of the work that SQLAlchemy would do for each."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache

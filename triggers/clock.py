@@ -44,7 +44,8 @@ class Clock:
 
     def start(self) -> None:
         self._scheduler.add_job(self._woken.set, "interval", seconds=_TICK_SECONDS)
-        soon = datetime.now(UTC) + timedelta(minutes=1)  # or a process that is restarted often would never get to it
+        # Or a process that is restarted often would never get to it.
+        soon = datetime.now(UTC) + timedelta(minutes=_HOUSEKEEPING_MINUTES / 10)
         self._scheduler.add_job(self._untidy.set, "interval", minutes=_HOUSEKEEPING_MINUTES, next_run_time=soon)
         self._scheduler.start()
         self._woken.set()
