@@ -9,6 +9,7 @@ from typing import Any, Literal
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from store import advisories, inbox, queue, routines, spending, ticket_runs
+from store.among import among
 from store.definition import Definition
 from store.durations import DAY, HOUR, MINUTE
 from store.events import Event
@@ -73,13 +74,13 @@ class Admitted:
     run_id: int | None = None
 
 
-_keyed = delivery_ids.c.key.in_(bindparam("keys", expanding=True))
+_keyed = among(delivery_ids.c.key, "keys")
 _SEEN = select(delivery_ids).where(_keyed)
 _FORGET = delete(delivery_ids).where(_keyed)
 _REMEMBER = insert(delivery_ids)
 _ticks = runs.c.due_at.is_not(None)
 _last_tick = select(func.max(runs.c.due_at)).where(runs.c.routine_id == routines_table.c.id, _ticks).scalar_subquery()
-_LAST_TICKS = select(routines_table.c.id, _last_tick).where(routines_table.c.id.in_(bindparam("ids", expanding=True)))
+_LAST_TICKS = select(routines_table.c.id, _last_tick).where(among(routines_table.c.id, "ids"))
 _TICKED = select(runs.c.id).where(runs.c.routine_id == bindparam("routine"), runs.c.due_at == bindparam("tick"))
 _BOT_RUNS = select(events.c.bot_at).where(
     events.c.routine_id == bindparam("routine"),
@@ -129,7 +130,7 @@ def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
         elif unaffordable:
             advisories.tell_once(tx, routine, "over_budget", unaffordable, DAY)
 
-    tx.run_many(_REMEMBER, new_keys)
+    tx.run_each(_REMEMBER, new_keys)
     held = []
     for event_id, (row, run, arrival) in zip(
         tx.insert_numbered(events, [row for row, _, _ in new_events]), new_events, strict=True
@@ -167,7 +168,7 @@ def _tick_key(routine_id: int, due_at: float) -> str:
 def _seen_before(tx: Tx, arrivals: list[Arrival], keys: list[set[str]]) -> set[str]:
     seen: set[str] = set()
     if asked := [key for arrival, its in zip(arrivals, keys, strict=True) if arrival.delivery_ids for key in its]:
-        known = dict[str, float](tx.run(_SEEN, keys=asked).all())
+        known = dict[str, float](tx.fetch(_SEEN, keys=asked))
         seen = {key for key, at in known.items() if tx.now - at <= DEDUPE_SECONDS}
         if lapsed := known.keys() - seen:
             tx.run(_FORGET, keys=list(lapsed))

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import bindparam, delete, insert, select, update
 
 from store import outbox, timers
+from store.among import among
 from store.definition import ApprovalRule, Definition
 from store.durations import DAY, seconds
 from store.notices import About, ApprovalAsked, ApprovalMoved
@@ -47,10 +48,11 @@ class Request(NamedTuple):
 
 
 _ALL = select_record(approvals, Approval).order_by(approvals.c.id)
+_AWAIT = insert(awaited)
 _CHANGE = update(approvals).where(approvals.c.id == bindparam("approval_id"))
 _CHANGING = ("state", "approvers", "votes", "decided_by", "answer", "decided_at")
 _COPIES = select(messages.c.id, messages.c.destination, messages.c.run_id, messages.c.notice).where(
-    messages.c.approval_id.in_(bindparam("ids", expanding=True)), messages.c.state != "expanded"
+    among(messages.c.approval_id, "ids"), messages.c.state != "expanded"
 )
 
 
@@ -80,9 +82,7 @@ def ask_all(tx: Tx, requests: Sequence[Request]) -> list[Approval]:
         channel = definition.approval and definition.approval.channel
         places = [channel, *filter(is_email, approval.approvers)] if channel else approval.approvers
         letters += outbox.to_each(places, ApprovalAsked(about, approval.id), approval.run_id)
-    tx.run_each(
-        insert(awaited), [{"approver": who, "approval_id": each.id} for each in opened for who in set(each.approvers)]
-    )
+    tx.run_each(_AWAIT, [{"approver": who, "approval_id": each.id} for each in opened for who in set(each.approvers)])
     timers.put(tx, alarms)
     outbox.post(tx, letters)
     return opened

@@ -136,9 +136,10 @@ def _fail(calls: list[_Call], error: Exception) -> None:
 
 
 def _is_outage(error: Exception) -> bool:
+    if isinstance(cause := getattr(error, "orig", error), sqlite3.Error):
+        # SQLite calls a fault in one statement operational too.
+        return isinstance(cause, sqlite3.OperationalError) and cause.sqlite_errorcode != sqlite3.SQLITE_ERROR
     if isinstance(error, DBAPIError):
-        if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
-            return False  # SQLite calls a fault in one statement operational too
         state = str(getattr(error.orig, "sqlstate", ""))
         broken = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
         # Only ENOSPC has a code of its own. A limit on a file's size is reported as an internal error.

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
+from store.among import among
 from store.tables import checks, select_record
 from store.transaction import Tx
 
@@ -26,7 +27,7 @@ class Standing:
     """What tells that the baseline's page has not changed, without reading it. Unset until there is a baseline."""
 
 
-_named = checks.c.routine_id.in_(bindparam("ids", expanding=True))
+_named = among(checks.c.routine_id, "ids")
 _GET = select_record(checks, Standing).where(_named)
 _BASELINES = _GET.with_only_columns(checks.c.routine_id, checks.c.baseline)
 _WANT = update(checks).where(_named).values(wanted=True)

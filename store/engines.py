@@ -78,6 +78,8 @@ class SQLite:
         except Exception:
             self._lock.release()
             raise
+        self._committer: Any = self._writer.connection.dbapi_connection
+        self._writing = False
         self._disk = ThreadPoolExecutor(1, "commit")
 
     @staticmethod
@@ -93,16 +95,20 @@ class SQLite:
             self._reader.rollback()
 
     async def glance(self, work: Work) -> None:
-        work(self._reader)
+        # Each commit empties the reader's cache of pages, and leaves the writer's warm.
+        work(self._reader if self._writing else self._writer)
 
     async def write(self, work: Work) -> None:
+        self._writing = True
         try:
-            self._writer.exec_driver_sql("BEGIN IMMEDIATE")
+            self._committer.execute("BEGIN IMMEDIATE")
             await greenlet_spawn(work, self._writer)  # so that a long one can `let_others_run`
-            await asyncio.get_running_loop().run_in_executor(self._disk, self._writer.commit)
+            await asyncio.get_running_loop().run_in_executor(self._disk, self._committer.commit)
         except Exception:
-            self._writer.rollback()
+            self._committer.rollback()
+            self._writing = False
             raise
+        self._writing = False  # not once cancelled, when the commit may still be under way
 
     async def close(self) -> None:
         self._disk.shutdown()

@@ -4,15 +4,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
+from store.among import among
 from store.definition import Definition
 from store.tables import events
 from store.transaction import Tx
 
 Source = Literal["webhook", "channel", "condition", "ticket", "chat"]
 
-_THREADS = select(events.c.id, events.c.thread).where(events.c.id.in_(bindparam("ids", expanding=True)))
+_THREADS = select(events.c.id, events.c.thread).where(among(events.c.id, "ids"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ def of_lanes(tx: Tx, query: Select[*tuple[Any, ...]], keys: Collection[str]) -> 
     rows: list[Any] = []
     unserved, most = set(keys), _ROWS_A_READ
     while unserved:
-        found = tx.run(query, lanes=list(unserved), most=most).all()
+        found = tx.fetch(query, lanes=unserved, most=most)
         if len(found) < most:
             return [*rows, *found]
         if found[-FEW][0] != found[-1][0]:  # the last lane was cut short, and is read again

@@ -66,6 +66,7 @@ _RECEIVED = select(
     _last.scalar_subquery(),
     _last.with_only_columns(runs.c.status).scalar_subquery(),
 )
+_ADD = insert(events).inline()
 _CHANGE = update(events).where(events.c.id == bindparam("event_id"))
 
 
@@ -102,7 +103,7 @@ def refuse(tx: Tx, refusals: list[Refused]) -> None:
     for routine_id in sorted({refusal.routine_id for refusal in refusals}):
         latest = [refusal for refusal in refusals if refusal.routine_id == routine_id][-REFUSALS_KEPT:]
         fixed = {"outcome": "refused", "shelf": "refused", "created_at": tx.now, "headers": {}, "size": 0}
-        tx.run_each(insert(events), [{**refusal._asdict(), **fixed} for refusal in latest])
+        tx.run_each(_ADD, [{**refusal._asdict(), **fixed} for refusal in latest])
         older = select(events.c.id).where(*_shelved(routine_id, "refused")).order_by(events.c.id.desc())
         tx.run(delete(events).where(events.c.id.in_(older.offset(REFUSALS_KEPT))))
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import bindparam, func, insert, select, update
+from sqlalchemy import Double, bindparam, func, insert, select, update
 
 from store import approvals, lanes, routines, runs, spending, tickets
 from store.runs import Run
@@ -58,6 +58,9 @@ class Entry(NamedTuple):
 _RUNS_LOOKED_BACK = 100
 
 _CHANGE_RUN = update(runs_table).where(runs_table.c.id == bindparam("run_id"))
+_START = _CHANGE_RUN.values(
+    status="running", started_at=func.coalesce(runs_table.c.started_at, bindparam("now", type_=Double))
+)
 _ACCOUNT = _CHANGE_RUN.where(runs_table.c.status == "running").values(
     worked=bindparam("worked_now"), tokens=runs_table.c.tokens + bindparam("more_tokens")
 )
@@ -71,8 +74,12 @@ def start(tx: Tx, starts: list[tuple[Lease, int, str, str | None]]) -> list[Run 
     found = runs.lock(tx, [run_id for _, run_id, *_ in starts])
     ready = {run.id: run for run in found.values() if run.status in ("queued", "running")}
     tx.run_each(
-        _CHANGE_RUN.values(status="running", started_at=func.coalesce(runs_table.c.started_at, tx.now)),
-        [{"run_id": run_id, "node": node, "model": model} for _, run_id, node, model in starts if run_id in ready],
+        _START,
+        [
+            {"run_id": run_id, "node": node, "model": model, "now": tx.now}
+            for _, run_id, node, model in starts
+            if run_id in ready
+        ],
     )
     for run in ready.values():
         _show_on_its_card(tx, run)

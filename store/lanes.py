@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from sqlalchemy import bindparam, case, delete, insert, select, text, update
 
+from store.among import among
 from store.tables import lanes
 from store.transaction import Lease, Tx
 
@@ -17,7 +18,7 @@ class LaneLost(Exception):
     """Another drainer has the lane now."""
 
 
-_named = lanes.c.key.in_(bindparam("keys", expanding=True))
+_named = among(lanes.c.key, "keys")
 _lease = (lanes.c.key, lanes.c.epoch, lanes.c.wakes)
 _WAKE = (
     update(lanes)
@@ -52,10 +53,10 @@ def wake(tx: Tx, keys: Iterable[str]) -> None:
     wanted = dict.fromkeys(keys)
     if not wanted:
         return
-    found = {row[0]: Lease(*row) for row in tx.run(_WAKE, keys=list(wanted)).all()}
+    found = {row[0]: Lease(*row) for row in tx.fetch(_WAKE, keys=wanted)}
     forgotten = (tx.run(_CHECK, lane=_FORGOTTEN).scalar() or 0) if len(found) < len(wanted) else 0
     added = [Lease(key, forgotten + 1, 1) for key in wanted if key not in found]
-    tx.run_many(_ADD, [{**lease._asdict(), "paced_until": 0} for lease in added])
+    tx.run_each(_ADD, [{**lease._asdict(), "paced_until": 0} for lease in added])
     tx.effects.woken += [lease for lease in (*found.values(), *added) if lease.wakes == 1]
 
 
@@ -65,7 +66,7 @@ def busy(tx: Tx, keys: Collection[str]) -> set[str]:
 
 def hold(tx: Tx, leases: Collection[Lease]) -> dict[str, Lease]:
     """Lock the lanes until the commit and return them as they are now, or raise LaneLost."""
-    current = {row[0]: Lease(*row) for row in tx.run(_LOCK, keys=[lease.key for lease in leases]).all()}
+    current = {row[0]: Lease(*row) for row in tx.fetch(_LOCK, keys=[lease.key for lease in leases])}
     for lease in leases:
         if lease.key not in current or current[lease.key].epoch != lease.epoch:
             raise LaneLost(lease.key)
@@ -86,7 +87,7 @@ def rest(tx: Tx, leases: list[Lease]) -> list[Lease | None]:
     """Idle each lane, or renew its lease if work has been added since that was issued."""
     current = hold(tx, leases)
     if quiet := [lease.key for lease in leases if current[lease.key] == lease]:
-        tx.run(_IDLE, keys=quiet)
+        tx.fetch(_IDLE, keys=quiet)
     return [None if current[lease.key] == lease else current[lease.key] for lease in leases]
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import bindparam, case, exists, func, insert, select, text, type_coerce, update
 
 from store import fronts, lanes, timers
+from store.among import among
 from store.notices import About, ApprovalAsked, ApprovalMoved, CardChanged, Notice, Result, Undeliverable
 from store.places import in_slack, is_url
 from store.prose import joined
@@ -78,11 +79,11 @@ _SMALL_NOTICE = 16 << 10
 _if_small = type_coerce(case((func.length(outbox.c.notice) <= _SMALL_NOTICE, outbox.c.notice)), outbox.c.notice.type)
 _FRONTS = (
     select(outbox.c.lane, *_MESSAGES.selected_columns[:-1], _if_small)
-    .where(outbox.c.lane.in_(bindparam("lanes", expanding=True)), outbox.c.priority == _ORDINARY)
+    .where(among(outbox.c.lane, "lanes"), outbox.c.priority == _ORDINARY)
     .order_by(outbox.c.lane, outbox.c.id)
     .limit(bindparam("most"))
 )
-_BY_ID = _MESSAGES.where(outbox.c.id.in_(bindparam("ids", expanding=True))).order_by(outbox.c.id)
+_BY_ID = _MESSAGES.where(among(outbox.c.id, "ids")).order_by(outbox.c.id)
 _CHANGE = update(outbox).where(outbox.c.id == bindparam("message_id"))
 
 
@@ -122,7 +123,7 @@ def post(tx: Tx, letters: Sequence[Letter]) -> None:
         }
         for destination, notice, run_id in letters
     ]
-    tx.run_many(_ADD, rows)
+    tx.run_each(_ADD, rows)
     lanes.wake(tx, [row["lane"] for row in rows])
 
 
@@ -206,7 +207,7 @@ def note_progress(tx: Tx, notes: list[tuple[Lease, int, dict[str, Any], float]])
 
 def mark_sent(tx: Tx, sent: list[tuple[Lease, list[Message]]]) -> None:
     lanes.hold(tx, {lease for lease, _ in sent})
-    tx.run_many(_CHANGE, [_closing(tx, message, "sent") for _, messages in sent for message in messages])
+    tx.run_each(_CHANGE, [_closing(tx, message, "sent") for _, messages in sent for message in messages])
 
 
 def back_off(tx: Tx, lease: Lease, message: Message, error: str, until: float) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, update
 
 from store import approvals, events, failures, journal, lanes, outbox, queue, routines, runs, ticket_runs, tickets
+from store.among import among
 from store.approvals import Request
 from store.definition import Definition
 from store.notices import About, Result, RunFailed, Tested
@@ -34,7 +35,7 @@ _WELL = (*DELIVERED, "clean")
 _CHANGE = update(runs_table).where(runs_table.c.id == bindparam("run_id"))
 _END_UNSTARTED = (
     update(runs_table)
-    .where(runs_table.c.id.in_(bindparam("ids", expanding=True)), runs_table.c.status == "queued")
+    .where(among(runs_table.c.id, "ids"), runs_table.c.status == "queued")
     .where(runs_table.c.started_at.is_(None), runs_table.c.tested_in.is_(None), runs_table.c.ticket_id.is_(None))
     .returning(runs_table.c.id, runs_table.c.routine_id)
 )
@@ -112,7 +113,7 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
             result = Result(about, run.id, prose, outcome.warnings, late_for, ending.people, run.thread_key)
             letters += _addressed(result, definition, threads.get(run.event_id or 0))
 
-    tx.run_many(_CHANGE, rows)
+    tx.run_each(_CHANGE, rows)
     _withdraw_requests(tx, withdrawn)
     approvals.ask_all(tx, held)
     _save_counts(tx, found.values())

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, case, select, update
 
 from store import fronts, lanes, routines
+from store.among import among
 from store.definition import Definition, Kind
 from store.events import Event
 from store.routines import Routine
@@ -46,7 +47,7 @@ _JOBS = (
         case((events.c.size <= SMALL_EVENT_BYTES, events.c.body)),
     )
     .select_from(runs.outerjoin(events, events.c.id == runs.c.event_id))
-    .where(runs.c.lane.in_(bindparam("lanes", expanding=True)))
+    .where(among(runs.c.lane, "lanes"))
     .order_by(runs.c.lane, runs.c.id)
     .limit(bindparam("most"))
 )

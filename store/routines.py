@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 
 from store import timers
+from store.among import among
 from store.definition import Definition, Kind, Overlap, Trigger
 from store.durations import DAY
 from store.handles import handle_from
@@ -92,15 +93,16 @@ class Sight(NamedTuple):
 
 
 _ALL = select_record(routines, Routine)
-_BY_ID = _ALL.where(routines.c.id.in_(bindparam("ids", expanding=True)))
+_BY_ID = _ALL.where(among(routines.c.id, "ids"))
 _LOCK = _BY_ID.order_by(routines.c.id).with_for_update()
-_BY_HANDLE = _ALL.where(routines.c.handle.in_(bindparam("handles", expanding=True)))
+_BY_HANDLE = _ALL.where(among(routines.c.handle, "handles"))
 _BY_SOURCE = _ALL.where(routines.c.source == bindparam("channel"))
 _COUNTERS = ("unfinished", "held_run", "failures", "last_result_run", "well_at", "inbox_bytes", "week", "week_runs")
 _counted = attrgetter("id", *_COUNTERS)
 _CHANGE = update(routines).where(routines.c.id == bindparam("routine_id"))
+_ADD_KEEPER, _ADD_MENTION = insert(keepers), insert(mentions)
 _DEFINITIONS = select(versions.c.routine_id, versions.c.definition).where(
-    versions.c.routine_id.in_(bindparam("ids", expanding=True)), versions.c.number == bindparam("number")
+    among(versions.c.routine_id, "ids"), versions.c.number == bindparam("number")
 )
 
 
@@ -110,17 +112,17 @@ def week_of(at: float) -> int:
 
 
 def by_id(tx: Tx, ids: Collection[int]) -> dict[int, Routine]:
-    return {row[0]: Routine(*row) for row in tx.run(_BY_ID, ids=list(ids)).all()}
+    return {row[0]: Routine(*row) for row in tx.fetch(_BY_ID, ids=ids)}
 
 
 def lock(tx: Tx, ids: Collection[int]) -> dict[int, Routine]:
     """Whoever admits or finishes a routine's runs holds its row, which keeps its counters right."""
-    return {row[0]: Routine(*row) for row in tx.run(_LOCK, ids=list(ids)).all()}
+    return {row[0]: Routine(*row) for row in tx.fetch(_LOCK, ids=ids)}
 
 
 def by_handle(tx: Tx, handles: list[str]) -> list[Routine | None]:
     possible = [handle for handle in set(handles) if handle.isprintable()]  # PostgreSQL refuses even to look for a NUL
-    found = {row[1]: Routine(*row) for row in tx.run(_BY_HANDLE, handles=possible).all()}
+    found = {row[1]: Routine(*row) for row in tx.fetch(_BY_HANDLE, handles=possible)}
     return [found.get(handle) for handle in handles]
 
 
@@ -133,7 +135,7 @@ def called(tx: Tx, name: str) -> list[Routine]:
 
 
 def listening_to(tx: Tx, channel: str) -> list[tuple[Routine, Definition]]:
-    found = [Routine(*row) for row in tx.run(_BY_SOURCE, channel=channel).all()]
+    found = [Routine(*row) for row in tx.fetch(_BY_SOURCE, channel=channel)]
     return with_definitions(tx, [routine for routine in found if not routine.deleted])
 
 
@@ -262,7 +264,7 @@ def set_handle(tx: Tx, routine_id: int, handle: str | None) -> None:
 
 
 def save_counters(tx: Tx, changed: Collection[Routine]) -> None:
-    tx.run_many(_CHANGE, [dict(zip(("routine_id", *_COUNTERS), _counted(each), strict=True)) for each in changed])
+    tx.run_each(_CHANGE, [dict(zip(("routine_id", *_COUNTERS), _counted(each), strict=True)) for each in changed])
 
 
 def _copied(new: Definition) -> dict[str, str | float | None]:
@@ -289,9 +291,9 @@ def _add_version(tx: Tx, routine_id: int, number: int, new: Definition, author: 
     _insert_version(tx, routine_id, number, new, author)
     tx.run(delete(keepers).where(keepers.c.routine_id == routine_id))
     if sort != "ticket":  # which belongs to its project alone
-        tx.run_each(insert(keepers), [{"routine_id": routine_id, "person": person} for person in new.keepers])
+        tx.run_each(_ADD_KEEPER, [{"routine_id": routine_id, "person": person} for person in new.keepers])
     if sort in ("routine", "watcher"):
         named = {*new.keepers, *new.approvers, *new.notify, *new.deliver}
         names = [*(each for each in named if each[0] in "UW"), *new.needs]
         tx.run(delete(mentions).where(mentions.c.routine_id == routine_id))
-        tx.run_each(insert(mentions), [{"routine_id": routine_id, "name": name} for name in set(names)])
+        tx.run_each(_ADD_MENTION, [{"routine_id": routine_id, "name": name} for name in set(names)])

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import ColumnElement, bindparam, func, select
+from sqlalchemy import ColumnElement, func, select
 
 from store import routines
+from store.among import among
 from store.definition import Trigger
 from store.prose import Prose
 from store.routines import NEARBY_ROWS, Sight
@@ -61,12 +62,12 @@ class Run:
 
 
 _ALL = select_record(runs, Run)
-_BY_ID = _ALL.where(runs.c.id.in_(bindparam("ids", expanding=True)))
+_BY_ID = _ALL.where(among(runs.c.id, "ids"))
 _LOCK = _BY_ID.order_by(runs.c.id).with_for_update()
 _untested = runs.c.tested_in.is_(None)
 _newest = select(runs.c.id).where(runs.c.routine_id == routines_table.c.id, _untested)
 _LATEST_IDS = select(_newest.order_by(runs.c.id.desc()).limit(1).scalar_subquery()).where(
-    routines_table.c.id.in_(bindparam("ids", expanding=True))
+    among(routines_table.c.id, "ids")
 )
 
 
@@ -76,7 +77,7 @@ def get(tx: Tx, run_id: int) -> Run | None:
 
 
 def lock(tx: Tx, ids: Collection[int]) -> dict[int, Run]:
-    return {row[0]: Run(*row) for row in tx.run(_LOCK, ids=list(ids)).all()}
+    return {row[0]: Run(*row) for row in tx.fetch(_LOCK, ids=ids)}
 
 
 def results(tx: Tx, ids: Collection[int]) -> dict[int, str]:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import bindparam, delete, func, select, text, update
 
 from store import lanes
+from store.among import among
 from store.columns import Json
 from store.tables import outbox, timers
 from store.transaction import Tx
@@ -30,7 +31,7 @@ _PUT = text(
     "INSERT INTO timers (kind, key, due_at, payload) VALUES (:kind, :key, :due_at, :payload) "
     "ON CONFLICT (kind, key) DO UPDATE SET due_at = excluded.due_at, payload = excluded.payload"
 ).bindparams(bindparam("payload", type_=Json))
-_named = (timers.c.kind == bindparam("of_kind"), timers.c.key.in_(bindparam("keys", expanding=True)))
+_named = (timers.c.kind == bindparam("of_kind"), among(timers.c.key, "keys"))
 _is_due = timers.c.due_at <= bindparam("now")
 _GET = select(timers).where(*_named)
 _DROP = delete(timers).where(*_named)
@@ -41,7 +42,7 @@ _EARLIEST = select(func.min(timers.c.due_at))
 
 def put(tx: Tx, new: Sequence[Timer]) -> None:
     if new:
-        tx.run_many(_PUT, [timer._asdict() for timer in new])
+        tx.run_each(_PUT, [timer._asdict() for timer in new])
         soonest = min(timer.due_at for timer in new)
         tx.effects.earliest_timer = min(soonest, tx.effects.earliest_timer or soonest)
         if any(timer.kind == "lane" for timer in new):

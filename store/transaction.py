@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from cachetools import Cache
-from sqlalchemy import ClauseElement, Connection, CursorResult, Executable, Insert, Select, Table, func, insert, select
+from sqlalchemy import Connection, CursorResult, Executable, Insert, Select, Table, func, insert, select
 from sqlalchemy.util import await_
 
-from store import many
+from store import prepared
 from store.definition import Definition
 
 
@@ -49,22 +49,22 @@ class Tx:
         """For a long write, which on SQLite would hold the event loop. Reads go on meanwhile, and other writes wait."""
         await_(asyncio.sleep(0))
 
-    def run_each(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            self.connection.execute(statement, rows)
+    def fetch(self, statement: Executable, /, **parameters: Any) -> Sequence[Any]:
+        """For the hot path. The statement is a constant, and its rows are plain tuples."""
+        return prepared.fetch(self.connection, statement, parameters)
 
-    def run_many(self, statement: ClauseElement, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Like `run_each`, for the hot path. The statement is a constant, and takes all its values from the rows."""
+    def run_each(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> None:
+        """The statement is a constant."""
         if rows:
-            many.execute(self.connection, statement, rows)
+            prepared.run_each(self.connection, statement, rows)
 
     def insert_numbered(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> list[int]:
         """Give the new ids in the order of `rows`. They follow one another, since writers take turns."""
         if not rows:
             return []
         insertion, highest = _statements(table)
-        self.run_many(insertion, rows)
-        last = self.run(highest).scalar_one()
+        self.run_each(insertion, rows)
+        [(last,)] = self.fetch(highest)
         return list(range(last - len(rows) + 1, last + 1))
 
 

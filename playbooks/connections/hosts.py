@@ -102,6 +102,7 @@ class PrivateHosts:
     """The operator's WATCHBILL_PRIVATE_HOSTS: the exceptions to "public addresses only"."""
 
     def __init__(self, setting: str) -> None:
+        self.permits = lru_cache(maxsize=1024)(self._permits)  # each delivery to an address asks
         self._names: list[str] = []
         self._networks: list[IPv4Network | IPv6Network] = []
         for entry in filter(None, map(str.strip, setting.split(","))):
@@ -126,7 +127,7 @@ class PrivateHosts:
             return any(ip_address(host) in network for network in self._networks)
         return host == "localhost" or allows(self._names, host)
 
-    def permits(self, host: str, address: str) -> bool:
+    def _permits(self, host: str, address: str) -> bool:
         """Whether a request for `host` may connect to `address`."""
         try:
             written = ip_address(address)
@@ -149,7 +150,6 @@ def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
     return address.ipv4_mapped or address.sixtofour or address
 
 
-@lru_cache(maxsize=1024)
 def _is_public(address: IPv4Address | IPv6Address) -> bool:
     if address.version == 6 and address not in _GLOBAL_UNICAST:
         return False

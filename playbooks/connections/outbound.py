@@ -7,9 +7,10 @@ import asyncio
 import re
 import socket
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache
-from types import SimpleNamespace
+from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
@@ -75,6 +76,17 @@ class _Progress:
     sent: bool = False
 
 
+_progress: ContextVar[_Progress] = ContextVar("progress")
+
+
+class _NotedRequest(aiohttp.ClientRequest):
+    """Notes that it has a connection to leave on. Tracing would tell that too, and slows every request."""
+
+    async def send(self, conn: Any) -> aiohttp.ClientResponse:
+        _progress.get().sent = True
+        return await super().send(conn)
+
+
 class Outbound:
     """Make it inside the running loop, and close it."""
 
@@ -82,15 +94,13 @@ class Outbound:
         self.private_hosts = private_hosts
         self._max_bytes = max_bytes
         self.seconds = seconds
-        tracing = aiohttp.TraceConfig()
-        tracing.on_request_headers_sent.append(_note_sent)
         self._session = aiohttp.ClientSession(
             # Callers bound their own work. A limit here would let one slow host hold up the others.
             connector=aiohttp.TCPConnector(resolver=_GuardedResolver(private_hosts), limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": "Watchbill"},
             timeout=aiohttp.ClientTimeout(),
-            trace_configs=[tracing],
+            request_class=_NotedRequest,
             trust_env=False,
         )
 
@@ -113,7 +123,7 @@ class Outbound:
         """GET and HEAD follow redirects. Any other method is sent once, to this URL alone."""
         _check_method(method)
         _check_headers(headers or {})
-        progress = _Progress(self._permitted(url, hosts))
+        _progress.set(progress := _Progress(self._permitted(url, hosts)))
         try:
             async with asyncio.timeout(self.seconds):
                 return await self._exchange(method.upper(), progress, hosts, body, headers, credentials)
@@ -153,7 +163,6 @@ class Outbound:
                 headers=_with_secrets(headers, credentials(url)) if credentials else headers,
                 allow_redirects=False,
                 middlewares=() if method in (*_READS, "POST") else (_never_retry,),
-                trace_request_ctx=progress,
             ) as response:
                 location = response.headers.get("Location")
                 if not (method in _READS and response.status in _REDIRECTS and location):
@@ -201,12 +210,6 @@ class _GuardedResolver(aiohttp.ThreadedResolver):
         if not permitted:
             raise _private(host)
         return permitted
-
-
-async def _note_sent(
-    _session: aiohttp.ClientSession, context: SimpleNamespace, _headers: aiohttp.TraceRequestHeadersSentParams
-) -> None:
-    context.trace_request_ctx.sent = True
 
 
 async def _never_retry(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

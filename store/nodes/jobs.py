@@ -6,6 +6,7 @@ from pgqueuer import AsyncpgDriver, Queries
 from sqlalchemy import bindparam, column, exists, false, select, table, true, update
 from sqlalchemy.util import await_
 
+from store.among import among
 from store.tables import lanes
 from store.transaction import Lease, Tx
 
@@ -14,7 +15,7 @@ ENTRYPOINT = "drain"
 # A job has a cost of its own, so lanes share one. Larger ones would not spread over the nodes.
 _LANES_A_JOB = 64
 
-_named = lanes.c.key.in_(bindparam("keys", expanding=True))
+_named = among(lanes.c.key, "keys")
 _lease = (lanes.c.key, lanes.c.epoch, lanes.c.wakes)
 _in_the_job = (_named, lanes.c.job == bindparam("of_job"), lanes.c.wakes > 0)
 _ASSIGN = update(lanes).where(_named).values(job=bindparam("to_job"), held=False)
