@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from bot.settings import BadSetting
+from bot.environment import BadSetting
 
 
 class DataDir:

@@ -21,8 +21,9 @@ from bot.actions.drafting import Drafter
 from bot.data_dir import DataDir
 from bot.delivery.slack import SlackDelivery
 from bot.delivery.url import UrlDelivery
+from bot.environment import BadSetting
 from bot.mail import unset
-from bot.settings import BadSetting, Settings
+from bot.settings import Settings
 from bot.slack.api import SlackApi
 from bot.slack.app import SlackApp
 from bot.slack.directory import SlackDirectory

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 from urllib.parse import urlsplit
 
-from dotenv import load_dotenv
-from platformdirs import user_data_path
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 from pydantic import ByteSize as Bytes
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from bot import environment
+from bot.environment import BadSetting
 from bot.mail.account import MailAccount, read_sender, read_server
 from playbooks.connections.accounts import ModelAccount, account_for, read_price
 from playbooks.connections.hosts import PrivateHosts
@@ -27,10 +27,6 @@ log = logging.getLogger(__name__)
 
 _PREFIX = "WATCHBILL_"
 _LIMITS = Limits()
-
-
-class BadSetting(Exception):
-    pass
 
 
 def _matching(pattern: str, expected: str) -> AfterValidator:
@@ -89,9 +85,7 @@ class Settings(Address):
     slack_api_url: _Url = "https://slack.com/api"
     port: int = Field(3000, ge=0, le=65535)
     watchbill_host: str = "127.0.0.1"
-    watchbill_data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
-        default_factory=lambda: user_data_path("watchbill")
-    )
+    watchbill_data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=environment.data_dir)
     database_url: (
         Annotated[str, _matching(r"postgres(ql)?://\S*", "it must start with postgres:// or postgresql://")] | None
     ) = None
@@ -202,11 +196,7 @@ Loaded = TypeVar("Loaded", bound=Address)
 
 
 def load(kind: type[Loaded]) -> Loaded:
-    try:
-        # Into the environment, where the model providers' libraries look for their own variables too.
-        load_dotenv(Path(".env"), encoding="utf-8-sig", interpolate=False)
-    except (OSError, ValueError) as error:
-        raise BadSetting(f".env cannot be read as UTF-8 text: {error}") from None
+    environment.load()
     _refuse_misspelt()
     try:
         return kind()

@@ -59,3 +59,7 @@ def joined(parts: Sequence[Prose], between: str = "\n\n") -> Prose:
         offset += len(part.text) + len(between)
     from_models = all(part.links is None for part in parts)
     return Prose(between.join(part.text for part in parts), tuple(mentions), None if from_models else tuple(links))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"

@@ -17,11 +17,14 @@ def migrate(connection: Connection) -> None:
         return
     if current and current > LATEST:
         raise CannotOpen("the database was written by a newer Watchbill. Upgrade this one")
+    upgrade(connection, LATEST)
 
+
+def upgrade(connection: Connection, revision: str) -> None:
     # Imported here, so that an ordinary start does not pay for it.
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, LATEST)
+    command.upgrade(config, revision)

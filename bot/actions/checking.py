@@ -16,7 +16,7 @@ from playbooks.access import Person
 from playbooks.connections.hosts import read_host
 from playbooks.event_fields import FIELD_NAMES
 from playbooks.limits import size_in_words
-from playbooks.sandbox import BadScript, SandboxUnavailable
+from playbooks.sandbox import BadScript
 from store.definition import Conversation, Definition
 from triggers.timetable import Unreadable, read_schedule, read_zone
 
@@ -90,8 +90,6 @@ async def _check_playbook(desk: Desk, draft: Definition) -> list[str]:
             await desk.sandboxes.check(draft.language, draft.playbook)
         except BadScript as error:
             raise Refusal(f"The script has a mistake at {str(error).rstrip('.')}.", "playbook") from None
-        except SandboxUnavailable as error:
-            raise Refusal(str(error), "kind") from None
         return []
     try:
         expected = await worker.on_event(partial(template.check, draft.playbook), None)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import islice, takewhile
 
 from bot.actions.desk import Desk
+from playbooks.connections.prices import CHARACTERS_A_TOKEN
 from store import connections, spending
 from store.definition import Definition
 from store.durations import DAY, seconds
@@ -16,7 +17,6 @@ _MONTH = 365.25 / 12 * DAY
 # A typical run takes two turns, each with the instructions, the tools and the playbook, and reads one page.
 _TURNS, _TOKENS_A_TURN, _TOKENS_A_PAGE, _TOKENS_WRITTEN = 2, 2000, 5000, 600
 _TOKENS_A_VERDICT = 60
-_CHARACTERS_A_TOKEN = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ async def of(
     elif paid := [usd for _, usd in recent if usd is not None]:
         each, basis = sum(paid) / len(paid), "going by its latest runs"
     else:
-        read = _TURNS * (_TOKENS_A_TURN + len(definition.playbook) // _CHARACTERS_A_TOKEN) + _TOKENS_A_PAGE
+        read = _TURNS * (_TOKENS_A_TURN + len(definition.playbook) // CHARACTERS_A_TOKEN) + _TOKENS_A_PAGE
         each, basis = await model.cost(read, _TOKENS_WRITTEN), "if it reads one page"
     rate = len(recent) * _MONTH / max(now - recent[-1][0], DAY) if len(recent) > 2 else None
     if definition.schedule:

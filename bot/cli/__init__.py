@@ -11,6 +11,7 @@ import typer
 
 from bot.cli import connect
 from bot.cli.terminal import ServiceUrl, stop
+from bot.environment import BadSetting
 
 app = typer.Typer(
     help="A self-hosted Slack bot and webhook receiver for unattended work.",
@@ -36,7 +37,7 @@ def serve() -> None:
     os.umask(0o077)
     try:
         uvloop.run(service.serve(settings.load(settings.Settings), lambda line: print(line, flush=True)))
-    except (settings.BadSetting, CannotOpen) as error:
+    except (BadSetting, CannotOpen) as error:
         stop(error)
     except Unavailable as error:
         stop(f"the database went away during start-up: {error}")
@@ -52,7 +53,7 @@ def manifest(
 
     try:
         address = settings.load(settings.Address)
-    except settings.BadSetting as error:
+    except BadSetting as error:
         stop(error)
     if http and not address.watchbill_public_url:
         stop("--http needs WATCHBILL_PUBLIC_URL, the address at which Slack can reach this service")

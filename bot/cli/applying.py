@@ -9,9 +9,10 @@ import typer
 
 from bot.cli import diffs
 from bot.cli.client import Client, Json
-from bot.cli.terminal import counted, say, stop
+from bot.cli.terminal import say, stop
 from bot.files import folders, variables
 from bot.files.folders import Found
+from store.prose import counted
 
 _SHORTEST_SECRET = 6
 _DONE = {"create": "created", "update": "updated", "delete": "deleted"}

@@ -11,25 +11,26 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from dotenv import load_dotenv
-from platformdirs import user_data_path
 from rich.console import Console
 from rich.filesize import decimal
 from rich.progress import Progress
 
-from bot.cli.terminal import counted, say, stop
+from bot.cli.terminal import load_settings, say, stop
+from bot.environment import data_dir, setting
 from store import backup
+from store.prose import counted
 
 _SLACKS, _LOCALS = "watchbill.db", "local.db"
 _A_MOMENT_SECONDS, _SECONDS_A_LINE = 1, 10
 
 
 def back_up(file: Path, *, local: bool) -> None:
-    data = _data_dir()
+    load_settings()
+    data = data_dir()
     has_slacks, has_locals = (data / _SLACKS).exists(), (data / _LOCALS).exists()
     source = _database(data, local=local, local_is_likely=has_locals and not has_slacks)
     say(f"Backing up {_named(source)}")
-    if has_locals and source != data / _LOCALS and not _setting("SLACK_BOT_TOKEN"):
+    if has_locals and source != data / _LOCALS and not setting("SLACK_BOT_TOKEN"):
         say("The local workspace has a database of its own. For that one, add --local.")
     with _working("Backing up") as progress:
         label = backup.back_up(source, file, progress, local=source == data / _LOCALS)
@@ -41,7 +42,8 @@ def back_up(file: Path, *, local: bool) -> None:
 
 
 def restore(file: Path, *, replace: bool, local: bool) -> None:
-    data = _data_dir()
+    load_settings()
+    data = data_dir()
     with _working("Restoring") as progress:
         label = backup.examine(file)
         target = _database(data, local=local, local_is_likely=label.local)
@@ -65,31 +67,19 @@ def restore(file: Path, *, replace: bool, local: bool) -> None:
     say(f"{runs} and {counted(messages, 'unsent message')} will go on when Watchbill starts.")
     if old_key:
         say("Its secrets are now under WATCHBILL_SECRET_KEY. Approval links that were emailed before no longer work.")
-    if isinstance(target, str) and not _setting("WATCHBILL_SECRET_KEY"):
+    if isinstance(target, str) and not setting("WATCHBILL_SECRET_KEY"):
         say(f"Give every node the key in {place} as WATCHBILL_SECRET_KEY.")
-
-
-def _setting(name: str) -> str:
-    return os.environ.get(name, "").strip()
-
-
-def _data_dir() -> Path:
-    try:
-        load_dotenv(Path(".env"), encoding="utf-8-sig", interpolate=False)
-    except (OSError, ValueError) as error:
-        stop(f".env cannot be read as UTF-8 text: {error}")
-    return Path(_setting("WATCHBILL_DATA_DIR") or user_data_path("watchbill")).expanduser()
 
 
 def _database(data: Path, *, local: bool, local_is_likely: bool) -> Path | str:
     """A shell with no Slack token does not mean the local workspace: the service may have its settings elsewhere."""
     if local:
         return data / _LOCALS
-    if url := _setting("DATABASE_URL"):
+    if url := setting("DATABASE_URL"):
         if not url.startswith(("postgres://", "postgresql://")):
             stop("DATABASE_URL: it must start with postgres:// or postgresql://")
         return url
-    return data / (_LOCALS if local_is_likely and not _setting("SLACK_BOT_TOKEN") else _SLACKS)
+    return data / (_LOCALS if local_is_likely and not setting("SLACK_BOT_TOKEN") else _SLACKS)
 
 
 def _named(database: Path | str) -> str:
@@ -104,7 +94,7 @@ def _named(database: Path | str) -> str:
 
 def _key(data: Path) -> tuple[str, str]:
     """The key, if there is one here, and where it is or would be."""
-    if key := _setting("WATCHBILL_SECRET_KEY"):
+    if key := setting("WATCHBILL_SECRET_KEY"):
         return key, "WATCHBILL_SECRET_KEY"
     return _generated_key(data), str(data / "secret-key")
 

@@ -5,19 +5,15 @@ only part of what serving takes.
 """
 
 import json
-import os
 from collections.abc import Iterator
 from http.client import HTTPException
-from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
-from dotenv import load_dotenv
-from platformdirs import user_data_path
-
-from bot.cli.terminal import stop
+from bot.cli.terminal import load_settings, stop
+from bot.environment import data_dir, setting
 
 Json = dict[str, Any]
 
@@ -38,10 +34,7 @@ class Client:
     """Whatever goes wrong ends the command, with one line that says why."""
 
     def __init__(self, url: str | None) -> None:
-        try:
-            load_dotenv(Path(".env"), encoding="utf-8-sig", interpolate=False)
-        except (OSError, ValueError) as error:
-            stop(f".env cannot be read as UTF-8 text: {error}")
+        load_settings()
         self._url = _checked(url, "--url") if url else _own_url()
         direct = not url or urlsplit(url).hostname in _LOOPBACK
         self._opener = build_opener(_NoRedirects, ProxyHandler({} if direct else None))
@@ -91,9 +84,9 @@ class Client:
         return status, answer if isinstance(answer, dict) else None
 
     def _token(self) -> str:
-        file = Path(_setting("WATCHBILL_DATA_DIR") or user_data_path("watchbill")).expanduser() / "api-token"
+        file = data_dir() / "api-token"
         try:
-            token = _setting("WATCHBILL_API_TOKEN") or file.read_text(errors="replace").strip()
+            token = setting("WATCHBILL_API_TOKEN") or file.read_text(errors="replace").strip()
         except OSError as error:
             advice = "If Watchbill is not running yet, start it with `watchbill serve`"
             stop(f"WATCHBILL_API_TOKEN is not set, and {file} cannot be read ({error.strerror}). {advice}.")
@@ -102,14 +95,10 @@ class Client:
         return token
 
 
-def _setting(name: str) -> str:
-    return os.environ.get(name, "").strip()
-
-
 def _own_url() -> str:
-    if _setting("DYNO") and _setting("WATCHBILL_PUBLIC_URL"):  # a one-off dyno is not the one that serves
-        return _checked(_setting("WATCHBILL_PUBLIC_URL"), "WATCHBILL_PUBLIC_URL")
-    host, port = _setting("WATCHBILL_HOST") or "127.0.0.1", _setting("PORT") or "3000"
+    if setting("DYNO") and setting("WATCHBILL_PUBLIC_URL"):  # a one-off dyno is not the one that serves
+        return _checked(setting("WATCHBILL_PUBLIC_URL"), "WATCHBILL_PUBLIC_URL")
+    host, port = setting("WATCHBILL_HOST") or "127.0.0.1", setting("PORT") or "3000"
     if not (port.isdecimal() and 0 < int(port) < 65536):
         stop(f"PORT is {port}, which does not say where Watchbill is. Give its address with --url.")
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

@@ -6,10 +6,11 @@ from itertools import count
 from pathlib import Path
 
 from bot.cli.client import Client, Json
-from bot.cli.terminal import counted, say, stop
+from bot.cli.terminal import say, stop
 from bot.files import folders, matching, reading, veils, writing
 from bot.files.folders import Found
 from bot.files.paths import value_at
+from store.prose import counted
 
 _LONGEST_STEM_BYTES = 200
 

@@ -5,6 +5,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from bot import environment
+
 ServiceUrl = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="Where Watchbill runs. Default: WATCHBILL_HOST and PORT.")
 ]
@@ -26,5 +28,8 @@ def stop(cause: object) -> NoReturn:
     raise typer.Exit(1)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def load_settings() -> None:
+    try:
+        environment.load()
+    except environment.BadSetting as error:
+        stop(error)

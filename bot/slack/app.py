@@ -13,7 +13,7 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from bot.settings import BadSetting
+from bot.environment import BadSetting
 from bot.slack.api import Json, SlackApi, SlackError
 from bot.slack.hearing import Hearing
 from bot.slack.router import Router

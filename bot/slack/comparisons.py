@@ -9,7 +9,8 @@ from bot.slack import wording
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, context, facts, section, shown
 from bot.slack.typed import with_names
-from bot.slack.wording import bold, counted, moment
+from bot.slack.wording import bold, moment
+from store.prose import counted
 from store.spending import dollars
 
 _EXCERPT, _LEAD_IN = 700, 120

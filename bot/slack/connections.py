@@ -4,8 +4,9 @@ from bot.actions import connections
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, actions, button, confirmation, context, note, section, shown
 from bot.slack.visit import Visit
-from bot.slack.wording import counted, listed, mention
+from bot.slack.wording import listed, mention
 from store.connections import EVERYONE, Connection, ConnectionKind
+from store.prose import counted
 
 KINDS: dict[ConnectionKind, str] = {
     "secret": "secret",

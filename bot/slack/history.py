@@ -7,8 +7,9 @@ from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, facts, 
 from bot.slack.requests import standing
 from bot.slack.splitting import split_plain
 from bot.slack.typed import with_names
-from bot.slack.wording import bold, counted, mention, moment
+from bot.slack.wording import bold, mention, moment
 from store.outbox import Delivery
+from store.prose import counted
 from store.runs import Run
 from store.spending import dollars
 

@@ -10,9 +10,10 @@ from bot.slack import wording
 from bot.slack.api import Json
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, fenced, note, section, shown
 from bot.slack.visit import Visit
-from bot.slack.wording import bold, counted, moment
+from bot.slack.wording import bold, moment
 from playbooks.limits import size_in_words
 from store.inbox import Received
+from store.prose import counted
 
 _EVENTS_A_PAGE = 12
 _BYTES_SHOWN = 6000

@@ -7,10 +7,11 @@ from bot.slack import wording
 from bot.slack.api import Json
 from bot.slack.blocks import actions, button, clipped, plain, section, shown
 from bot.slack.posts import Post, warned, with_notes
-from bot.slack.wording import bold, counted, listed, mention, mentions, moment
+from bot.slack.wording import bold, listed, mention, mentions, moment
 from playbooks.access import Directory
 from store import notices
 from store.notices import About, Rules
+from store.prose import counted
 
 Announcement = (
     notices.Advisory

@@ -8,9 +8,10 @@ from bot.actions.finding import Reference
 from bot.slack import cards, history, inbox
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, note, section, shown
 from bot.slack.visit import Visit
-from bot.slack.wording import bold, counted, mention, mentions, moment, routine_help
+from bot.slack.wording import bold, mention, mentions, moment, routine_help
 from store import drafts
 from store.definition import Conversation
+from store.prose import counted
 from store.routines import Routine
 
 _ROUTINES_A_PAGE = 20

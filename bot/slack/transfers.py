@@ -7,7 +7,8 @@ from bot.actions.desk import Refusal
 from bot.actions.transfers import Transfer
 from bot.slack.blocks import Screen, section, shown
 from bot.slack.visit import Visit
-from bot.slack.wording import counted, listed, mention
+from bot.slack.wording import listed, mention
+from store.prose import counted
 
 EXAMPLE = "transfer NAME to @dana"
 

@@ -62,10 +62,6 @@ def hosts(names: Iterable[str]) -> str:
     return listed("any public host" if name == "*" else escape(name) for name in names) or "no host"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def moment(at: float) -> str:
     """In the reader's own zone."""
     return f"<!date^{int(at)}^{{date_short}} {{time}}|{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC>"

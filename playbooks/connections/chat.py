@@ -26,6 +26,7 @@ from playbooks.connections import guarded, prices
 from playbooks.connections.accounts import ModelAccount
 from playbooks.connections.hosts import PrivateHosts
 from playbooks.connections.models import ModelFailed
+from playbooks.connections.prices import CHARACTERS_A_TOKEN
 from store.prose import well_formed
 
 if TYPE_CHECKING:
@@ -37,7 +38,6 @@ pydantic_ai.BANNER_ENABLED = False  # it would look for a newer version over the
 Form = TypeVar("Form", bound=BaseModel)
 
 _SECONDS = 600
-_CHARACTERS_A_TOKEN = 4
 # Local servers take any word as their key, and such a word may be part of an answer.
 _SHORTEST_KEY = 12
 _PASSING = (
@@ -131,7 +131,7 @@ class Conversation:
             usd = prices.of_usage(self._chat.account, response.usage)
         else:  # a server that reports no usage must not slip past a money cap
             sent = len(ModelMessagesTypeAdapter.dump_json(self._messages))
-            usd = prices.of_tokens(self._chat.account, sent // _CHARACTERS_A_TOKEN, len(dumped) // _CHARACTERS_A_TOKEN)
+            usd = prices.of_tokens(self._chat.account, sent // CHARACTERS_A_TOKEN, len(dumped) // CHARACTERS_A_TOKEN)
         return {"turn": json.loads(self._without_key(well_formed(dumped))), "tokens": tokens, "usd": usd}
 
     def hear(self, recorded: dict[str, Any]) -> Reply:

@@ -8,6 +8,8 @@ from playbooks.connections.accounts import ModelAccount
 if TYPE_CHECKING:
     from genai_prices.types import AbstractUsage
 
+CHARACTERS_A_TOKEN = 4
+
 
 def of_usage(account: ModelAccount, usage: "AbstractUsage") -> float | None:
     """In dollars. None if the price is not known."""

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import asyncpg
-from alembic import command
-from alembic.config import Config
 from pgqueuer import AsyncpgDriver, Queries
 from sqlalchemy import Connection
 from sqlalchemy.util import await_
@@ -103,9 +101,7 @@ async def _copy_out(url: str, draft: Path, progress: Progress) -> float:
 def _create_tables(draft: Path, revision: str) -> None:
     """As the source has them, which is not the latest when a backup is taken just before an upgrade."""
     with file.changing(draft) as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(schema.MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, revision)
+        schema.upgrade(connection, revision)
 
 
 async def _fetch_table(server: Any, copy: sqlite3.Connection, table: str, tally: _Tally) -> None:

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from bot import settings
+from bot.environment import BadSetting
 from tests.scripted import HANGS, Site, calls, says
 from tests.service.process import finished, serving
 from tests.service.rig import API_TOKEN, Users, eventually
@@ -40,15 +41,15 @@ def test_a_bad_setting_is_named_in_one_line_without_its_secret(monkeypatch, tmp_
     for name, value in given.items():
         monkeypatch.setenv(name, value)
 
-    with pytest.raises(settings.BadSetting) as refusal:
+    with pytest.raises(BadSetting) as refusal:
         settings.load(settings.Settings)
     assert named in str(refusal.value) and "\n" not in str(refusal.value) and "private" not in str(refusal.value)
 
 
 async def test_a_refused_token_or_a_wrong_key_stops_start_up_and_an_outage_does_not(stopped, slack):
-    with pytest.raises(settings.BadSetting, match="SLACK_BOT_TOKEN: invalid_auth"):
+    with pytest.raises(BadSetting, match="SLACK_BOT_TOKEN: invalid_auth"):
         await stopped.start(slack_bot_token="xoxb-wrong")
-    with pytest.raises(settings.BadSetting, match="SLACK_APP_TOKEN: invalid_auth"):
+    with pytest.raises(BadSetting, match="SLACK_APP_TOKEN: invalid_auth"):
         await stopped.start(**slack.settings, slack_app_token="xapp-wrong")
     slack.faults["auth.test"] = [503]
     await stopped.start(slack_app_token=None)

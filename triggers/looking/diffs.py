@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from triggers.looking.texts import counted, short
+from store.prose import counted
+from triggers.looking.texts import short
 
 _ROOM = 2300
 _LONGEST_LINE = 200

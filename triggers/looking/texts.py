@@ -51,10 +51,6 @@ def escaped(line: str) -> str:
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", line))
 
 
-def counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
 def _composed(line: str) -> str:
     for character in _INVISIBLE:
         if character in line:

@@ -6,8 +6,9 @@ from bot.slack.api import Json
 from bot.slack.blocks import context, entry, modal, section, shown
 from bot.slack.form.inputs import LongText, text_input, values_in
 from bot.slack.visit import Visit
-from bot.slack.wording import bold, counted
+from bot.slack.wording import bold
 from store.approvals import Approval
+from store.prose import counted
 from store.subjects import HeldResult, Question
 
 ANSWER, REWORDING = "answer", "rewording"
