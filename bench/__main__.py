@@ -4,7 +4,7 @@ import sys
 
 import uvloop
 
-from bench import backups, channels, faults, peers, playbooks, sandboxes, screens, size, watchers
+from bench import backups, channels, faults, missions, peers, playbooks, sandboxes, screens, size, watchers
 from bench.peers import growth
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "channels": channels.measure,
     "watchers": watchers.measure,
     "playbooks": playbooks.measure,
+    "missions": missions.measure,
     "sandboxes": sandboxes.measure,
     "backups": backups.measure,
     "faults": faults.measure,

@@ -33,6 +33,7 @@ from bot.slack.router import Router
 from bot.slack.transcripts import SlackTranscripts
 from bot.slack.wording import first_commands
 from bot.web.server import Gate, application
+from playbooks import nights
 from playbooks.connections.hosts import PrivateHosts
 from playbooks.connections.keyring import Keyring
 from playbooks.connections.models import Models
@@ -40,7 +41,19 @@ from playbooks.connections.outbound import Outbound
 from playbooks.kit import Kit
 from playbooks.runner import Runner
 from playbooks.sandbox import Sandboxes
-from store import advisories, decisions, expectations, failures, listening, outbox, queue, readmit, retention, timers
+from store import (
+    advisories,
+    decisions,
+    expectations,
+    failures,
+    listening,
+    outbox,
+    queue,
+    readmit,
+    retention,
+    timers,
+    waiting,
+)
 from store.database import Database
 from store.dispatch import Drain, dispatch_for
 from store.vault import Vault, check_key
@@ -166,6 +179,10 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
                 "check": conditions.fire,
                 "expect": expectations.fire,
                 "quiet": advisories.end_quiet,
+                "resume": waiting.resume,
+                "shift": partial(nights.begin, models),
+                "shift_end": nights.end,
+                "morning": nights.tell,
             },
             partial(retention.prune, database, settings.watchbill_keep_runs),
         )

@@ -18,7 +18,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bot import environment
 from bot.environment import BadSetting
 from bot.mail.account import MailAccount, read_sender, read_server
-from playbooks.connections.accounts import ModelAccount, account_for, read_price
+from playbooks.connections.accounts import ModelAccount, account_for, read_allowance, read_price
 from playbooks.connections.hosts import PrivateHosts
 from playbooks.limits import Limits
 from store.durations import DAY, seconds
@@ -97,6 +97,7 @@ class Settings(Address):
     watchbill_model_price: Annotated[str, _readable_by(read_price)] | None = None
     anthropic_api_key: str | None = None
     openai_api_key: str | None = None
+    watchbill_model_allowance: Annotated[str, _readable_by(read_allowance)] | None = None
     watchbill_private_hosts: Annotated[str, _readable_by(PrivateHosts)] = ""
     watchbill_smtp_url: Annotated[str, _readable_by(read_server)] | None = Field(None, repr=False)
     watchbill_mail_from: Annotated[str, _readable_by(read_sender)] | None = None
@@ -138,8 +139,9 @@ class Settings(Address):
         if self.watchbill_model is None:
             if self.watchbill_model_url or self.watchbill_model_key:
                 raise ValueError("WATCHBILL_MODEL is missing: it names the model at WATCHBILL_MODEL_URL")
-            if self.watchbill_model_price:
-                raise ValueError("WATCHBILL_MODEL is missing, though WATCHBILL_MODEL_PRICE is set")
+            if self.watchbill_model_price or self.watchbill_model_allowance:
+                given = "PRICE" if self.watchbill_model_price else "ALLOWANCE"
+                raise ValueError(f"WATCHBILL_MODEL is missing, though WATCHBILL_MODEL_{given} is set")
             return None
         price = read_price(self.watchbill_model_price) if self.watchbill_model_price else None
         account = account_for(self.watchbill_model, self.watchbill_model_url, self.watchbill_model_key, price)
@@ -147,6 +149,8 @@ class Settings(Address):
             raise ValueError(
                 "WATCHBILL_MODEL must be anthropic:NAME or openai:NAME. For any other, set WATCHBILL_MODEL_URL too"
             )
+        if self.watchbill_model_allowance:
+            account = replace(account, allowance=read_allowance(self.watchbill_model_allowance))
         if account.url:
             return account
         key = self.anthropic_api_key if account.provider == "anthropic" else self.openai_api_key

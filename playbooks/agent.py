@@ -2,19 +2,24 @@
 
 import asyncio
 import operator
-from typing import TYPE_CHECKING, Any
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel
 
 from playbooks import prompt
-from playbooks.connections.models import Model, ModelFailed, no_price
+from playbooks.connections.models import Model, ModelFailed, no_price, use_of
 from playbooks.sandbox import BadCall
 from playbooks.tools.toolbox import Toolbox
 from playbooks.work import Ends, Work
-from store import spending
+from store import spending, usage
 from store.prose import Prose
 from store.runs import Outcome
 
 if TYPE_CHECKING:
     from playbooks.connections.chat import Call, Conversation, Reply
+
+Form = TypeVar("Form", bound=BaseModel)
 
 # A server that reports no usage would never reach the token cap.
 MOST_TURNS = 200
@@ -33,26 +38,45 @@ class Agent:
         """The outage that it is waiting out, if any."""
 
     async def run(self, messages: list[str], toolbox: Toolbox) -> Outcome:
-        try:
-            return await self._converse(messages, toolbox)
-        except ModelFailed as failure:
-            return Outcome("failed", reason=str(failure))
+        return Outcome("done", Prose(await self.answer(await self.begin(messages, toolbox), toolbox)))
 
-    async def _converse(self, messages: list[str], toolbox: Toolbox) -> Outcome:
-        work, chat = self._work, await self._model.chat()
-        conversation = chat.begin(prompt.instructions(work), messages, toolbox.own, toolbox.foreign.values())
+    async def begin(self, messages: list[str], toolbox: Toolbox) -> "Conversation":
+        chat = await self._model.chat()
+        return chat.begin(prompt.instructions(self._work), messages, toolbox.own, toolbox.foreign.values())
+
+    async def answer(self, conversation: "Conversation", toolbox: Toolbox) -> str:
+        """To what was said last, after as many tool calls as that takes."""
         for _ in range(MOST_TURNS):
-            reply = conversation.hear(await work.once("model", "Model turn", lambda: self._request(conversation)))
+            reply = await self._turn("Model turn", conversation)
             if reply.finish_reason in _UNFINISHED_ANSWERS:
-                return Outcome("failed", reason=_UNFINISHED_ANSWERS[reply.finish_reason])
-            if reached := self._cap_reached(finished=not reply.calls):
-                # An answer that is paid for stays in the ledger, though it is not delivered.
-                answer = None if reply.calls else _final(reply).prose
-                return Outcome("capped", answer, f"It reached its cap of {reached}.")
-            if not reply.calls:
-                return _final(reply)
-            conversation.answer([(call, await _use(toolbox, call)) for call in reply.calls])
-        return Outcome("capped", reason=f"It reached the cap of {MOST_TURNS} model turns a run.")
+                raise Ends(Outcome("failed", reason=_UNFINISHED_ANSWERS[reply.finish_reason]))
+            self._keep_to_caps(reply)
+            if reply.calls:
+                await _carry_out(reply.calls, conversation, toolbox)
+            elif reply.text.strip():
+                return reply.text.strip()
+            else:
+                raise Ends(Outcome("failed", reason="The model gave an empty answer."))
+        raise Ends(Outcome("capped", reason=f"It reached the cap of {MOST_TURNS} model turns a run."))
+
+    async def fill_in(self, instructions: str, asked: str, form: type[Form]) -> Form | None:
+        """In a conversation of its own, with no tools."""
+        reply = await self._turn("Model's verdict", (await self._model.chat()).begin_form(instructions, asked, form))
+        if reached := self._cap_reached(finished=True):
+            raise Ends(Outcome("capped", reason=f"It reached its cap of {reached}."))
+        return None if reply.finish_reason in _UNFINISHED_ANSWERS else reply.filled_in(form)
+
+    async def _turn(self, summary: str, conversation: "Conversation") -> "Reply":
+        try:
+            return conversation.hear(await self._work.once("model", summary, lambda: self._request(conversation)))
+        except ModelFailed as failure:
+            raise Ends(Outcome("failed", reason=str(failure))) from None
+
+    def _keep_to_caps(self, reply: "Reply") -> None:
+        if reached := self._cap_reached(finished=not reply.calls):
+            # An answer that is paid for stays in the ledger, though it is not delivered.
+            answer = None if reply.calls or not reply.text.strip() else Prose(reply.text.strip())
+            raise Ends(Outcome("capped", answer, f"It reached its cap of {reached}."))
 
     def _cap_reached(self, *, finished: bool) -> str | None:
         caps, is_past = self._work.definition.caps, operator.gt if finished else operator.ge
@@ -70,30 +94,48 @@ class Agent:
         if reason := await work.database.read(spending.stopped, work.payer):
             raise Ends(Outcome("capped", reason=reason))
 
+    async def _require_usage(self) -> None:
+        """At night it waits for the reset, and never moves to another account."""
+        work, account = self._work, self._model.account
+        if work.at_night:
+            running = await work.database.read(usage.windows, account.connection, account.allowance)
+            if full := usage.fullest(running, 1):
+                await work.wait_until(
+                    full.resets_at, f"{usage.in_words(account.connection)} is full. {usage.resets(full)}"
+                )
+        elif account.allowance and (
+            why := await work.database.read(usage.spent, account.connection, account.allowance)
+        ):
+            raise Ends(Outcome("capped", reason=why))
+
     async def _request(self, conversation: "Conversation") -> dict[str, Any]:
         await self._require_money()
-        for pause in _BACKOFF_SECONDS:
+        await self._require_usage()
+        pauses = iter(_BACKOFF_SECONDS)
+        while True:
             try:
                 turn = await conversation.request()
             except ModelFailed as failure:
-                if not failure.passing:
+                if failure.limit:
+                    await self._work.database.write(usage.record, use_of(self._model, 0, failure.limit))
+                    await self._require_usage()
+                if not failure.passing or (pause := next(pauses, None)) is None:
                     raise
                 self.trouble = str(failure)
                 await asyncio.sleep(max(pause, failure.retry_after or 0))
             else:
                 self.trouble = None
                 return turn
-        return await conversation.request()
 
 
-async def _use(toolbox: Toolbox, call: "Call") -> Any:
+async def _carry_out(calls: list["Call"], conversation: "Conversation", toolbox: Toolbox) -> None:
+    """Every call gets an answer, also when one of them ends the turn, since a mission's conversation goes on."""
+    results: list[Any] = []
     try:
-        return await toolbox.use(call.tool, call.arguments)
-    except BadCall as fault:
-        return {"error": str(fault)}
-
-
-def _final(reply: "Reply") -> Outcome:
-    if not reply.text.strip():
-        return Outcome("failed", reason="The model gave an empty answer.")
-    return Outcome("done", Prose(reply.text.strip()))
+        for call in calls:
+            try:
+                results.append(await toolbox.use(call.tool, call.arguments))
+            except BadCall as fault:
+                results.append({"error": str(fault)})
+    finally:
+        conversation.answer(zip(calls, chain(results, repeat("Your turn ended here.")), strict=False))

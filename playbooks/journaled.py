@@ -7,6 +7,7 @@ from dataclasses import replace
 from playbooks import script
 from playbooks.agent import Agent
 from playbooks.connections.models import NO_MODEL
+from playbooks.missions.engine import Engine
 from playbooks.opening import begin
 from playbooks.tools.foreign import Servers
 from playbooks.work import Ends, Work
@@ -52,6 +53,8 @@ class Attempt:
             return Outcome("failed", reason=NO_MODEL)
         async with aclosing(Servers(work.keys, work.kit.limits)) as servers:
             opening, toolbox = await begin(work, servers)
+            if self._agent and opening.mission:
+                return await Engine(work, self._agent, opening.messages, toolbox).run()
             if self._agent and not language:
                 return await self._agent.run(opening.messages, toolbox)
             assert language

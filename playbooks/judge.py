@@ -5,7 +5,8 @@ import json
 
 from pydantic import BaseModel, Field, StrictBool
 
-from playbooks.connections.models import Model, ModelFailed
+from playbooks.connections.models import Model, ModelFailed, use_of
+from store.usage import Use
 
 _SECONDS = 120
 _INSTRUCTIONS = """\
@@ -20,12 +21,14 @@ class Verdict(BaseModel):
     holds: StrictBool
 
 
-async def judge(model: Model, condition: str, content: str) -> tuple[Verdict | None, float | None]:
-    """The verdict if it is usable, and what it cost."""
+async def judge(model: Model, condition: str, content: str) -> tuple[Verdict | None, float | None, Use]:
+    """The verdict if it is usable, and what it cost in dollars and of its account."""
     sealed = json.dumps(content, ensure_ascii=False).replace("</", "<\\/")
     try:
         async with asyncio.timeout(_SECONDS):
             prompt = f"The condition: {condition}\n\n<content>\n{sealed}\n</content>"
-            return await (await model.chat()).fill_in(_INSTRUCTIONS, prompt, Verdict)
+            conversation = (await model.chat()).begin_form(_INSTRUCTIONS, prompt, Verdict)
+            turn = await conversation.request()
     except TimeoutError:
         raise ModelFailed(f"The model {model.account} gave no verdict in {_SECONDS} seconds.", passing=True) from None
+    return conversation.hear(turn).filled_in(Verdict), turn["usd"], use_of(model, turn["tokens"], turn["limit"])

@@ -6,16 +6,19 @@ from functools import partial
 from typing import Any
 
 from playbooks import prompt, threads
-from playbooks.access import private_among
+from playbooks.access import may_work_in, private_among
+from playbooks.event_fields import fields_of
 from playbooks.kit import Draftable
+from playbooks.missions import beginning
 from playbooks.tools.code import RunCode
 from playbooks.tools.drafts import DRAFTING
 from playbooks.tools.foreign import Foreign, Servers
 from playbooks.tools.tool import Tool
 from playbooks.tools.toolbox import COMMON, Toolbox
-from playbooks.work import MAIL, Work
-from store import journal, projects, runs, tickets
+from playbooks.work import MAIL, Ends, Work
+from store import events, journal, projects, runs, tickets
 from store.definition import NamedChannel
+from store.runs import Outcome
 
 _SUMMARIES = {"ticket": "Read the ticket", "chat": "Read the thread"}
 _FOR_AN_AGENT: tuple[type[Tool], ...] = (*COMMON, RunCode)
@@ -36,6 +39,8 @@ class Opening:
     """For a test on a past event: what the real run found there."""
     drafts: list[Draftable] = field(default_factory=list)
     foreign: list[Foreign] = field(default_factory=list)
+    mission: bool = False
+    at_night: bool = False
 
 
 async def begin(work: Work, servers: Servers) -> tuple[Opening, Toolbox]:
@@ -43,6 +48,11 @@ async def begin(work: Work, servers: Servers) -> tuple[Opening, Toolbox]:
     opening = Opening(**await work.once("prompt", summary, partial(_settled, work, servers)))
     work.payer, work.hosts, work.rehearsed_memory = opening.payer, tuple(opening.hosts), dict(opening.memory)
     work.private, work.private_before = set(opening.private), opening.private_before
+    work.at_night = opening.at_night
+    if work.definition.mission:
+        begin = partial(beginning.for_a_routine, run=work.run, definition=work.definition)
+        if reason := await work.commit("Began its mission", begin):
+            raise Ends(Outcome("failed", reason=reason))
     work.reads = tuple(NamedChannel(*each) for each in opening.reads)
     own = {"markdown": _FOR_AN_AGENT, "template": ()}.get(work.definition.kind, COMMON)
     return opening, Toolbox(work, (*own, *(DRAFTING[what] for what in opening.drafts)), servers, opening.foreign)
@@ -55,6 +65,7 @@ async def _settled(work: Work, servers: Servers) -> dict[str, Any]:
         *await private_among(work.kit.directory, definition.sources),
         *([MAIL] * bool(work.keys.mailboxes())),
     ]
+    opening.mission = bool(definition.mission)
     real = await work.database.read(runs.of_event, run.event_id) if work.rehearsing and run.event_id else None
     if real:
         opening.memory = await work.database.read(journal.recalled, real.id)
@@ -67,8 +78,12 @@ async def _settled(work: Work, servers: Servers) -> dict[str, Any]:
         assert ticket, "a worker's run has a ticket"
         project = await work.database.read(projects.get, ticket.project)
         opening.payer, heard_in = ticket.payer or run.routine_id, ticket.project
-        opening.drafts = ["routine"] if project.may_create_routines and run.started_by else []
-        opening.messages = await prompt.for_a_worker(work, ticket)
+        asked = fields_of(await work.database.read(events.get, run.event_id or 0))
+        opening.mission, opening.at_night = ticket.mission == run.id, bool(asked.get("at_night"))
+        if opening.at_night:
+            await _require_its_person(work, ticket.project)
+        opening.drafts = ["routine"] if project.may_create_routines and run.started_by and not opening.at_night else []
+        opening.messages = await prompt.for_a_worker(work, ticket, asked["said"])
     elif definition.kind == "template":
         opening.messages = await threads.for_an_alert(work)
     elif definition.kind == "markdown":
@@ -79,3 +94,10 @@ async def _settled(work: Work, servers: Servers) -> dict[str, Any]:
         )
     opening.private += await private_among(work.kit.directory, [heard_in] if heard_in else [])
     return asdict(opening)
+
+
+async def _require_its_person(work: Work, project: str) -> None:
+    """Hours have passed since they scheduled it."""
+    person = await work.kit.directory.person(work.run.started_by or "")
+    if not (person and await may_work_in(work.kit.directory, person, project)):
+        raise Ends(Outcome("failed", reason="Whoever scheduled it can no longer work in its project."))

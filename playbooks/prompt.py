@@ -6,7 +6,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from playbooks import worker
-from playbooks.event_fields import fields_of, shortened_json
+from playbooks.event_fields import shortened_json
 from playbooks.limits import EVENT_SECONDS
 from playbooks.work import Ends, Work
 from store import events, tickets
@@ -70,24 +70,18 @@ def local_time(work: Work, at: float) -> str:
     )
 
 
-async def for_a_worker(work: Work, ticket: Ticket) -> list[str]:
-    run, read = work.run, work.database.read
-    assert run.event_id, "an event woke it"
-    about = {
-        "id": ticket.handle,
-        **{name: getattr(ticket, name) for name in ("title", "description", "labels", "plan")},
-    }
-    quoted = json.dumps(about, ensure_ascii=False)
+async def for_a_worker(work: Work, ticket: Ticket, said: str) -> list[str]:
+    quoted = json.dumps(ticket.brief, ensure_ascii=False)
     parts = [
         f"It is {local_time(work, work.database.clock())}.",
         f"`fetch` can reach these hosts: {', '.join(work.hosts) or 'none'}.",
         untrusted("ticket", "Your ticket, which a routine wrote", quoted, False)
         if ticket.made_by
         else f"Your ticket: {quoted}",
-        fields_of(await read(events.get, run.event_id))["said"],
+        said,
     ]
-    earlier = await read(tickets.conversation, ticket.id, LONGEST_CONVERSATION)
-    return [*(text for turn in earlier for text in turn), "\n\n".join(parts)]
+    earlier = await work.database.read(tickets.conversation, ticket.id, LONGEST_CONVERSATION)
+    return [*(text for turn in earlier for text in turn), "\n\n".join(filter(None, parts))]
 
 
 async def for_a_routine(work: Work, last: tuple[float, str] | None) -> str:

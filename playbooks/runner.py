@@ -3,20 +3,21 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from functools import partial
 from weakref import WeakValueDictionary
 
 from playbooks import expressions, template, worker
 from playbooks.access import DirectoryDown
-from playbooks.connections.keyring import Unusable
+from playbooks.connections.keyring import Keys, Locked, Unusable
 from playbooks.event_fields import fields_of
 from playbooks.journaled import Attempt
 from playbooks.kit import Kit
 from playbooks.limits import EVENT_SECONDS, result_too_large
 from playbooks.sandbox import SandboxUnavailable
 from playbooks.work import Waiting, Work
-from store import events, fronts, journal, outcomes, queue, runs
+from store import events, fronts, journal, outcomes, queue, runs, waiting
+from store.approvals import Audience
 from store.batcher import Unavailable
 from store.durations import seconds
 from store.events import Event
@@ -24,6 +25,7 @@ from store.lanes import LaneLost
 from store.outcomes import Ending
 from store.queue import Job
 from store.runs import Outcome
+from store.subjects import Password
 from store.transaction import Lease
 
 log = logging.getLogger(__name__)
@@ -144,7 +146,25 @@ class Runner:
             return await self._attempt(lease, job)
 
     async def _attempt(self, lease: Lease, job: Job, alert: Outcome | None = None) -> Outcome | None:
-        definition, keys = job.definition, await self._kit.keyring.keys_for(job.definition)
+        try:
+            keys = await self._kit.keyring.keys_for(job.definition, job.run_id)
+        except Locked as lock:
+            await self._ask_for_password(lease, job, lock)
+            return None
+        async with aclosing(keys):
+            return await self._attempt_with(keys, lease, job, alert)
+
+    async def _ask_for_password(self, lease: Lease, job: Job, lock: Locked) -> None:
+        run = await self._database.read(runs.get, job.run_id)
+        if not run or run.trigger not in ("manual", "ticket") or run.tested_in == runs.BACKTEST:
+            raise lock
+        why = "has waited, or Watchbill has restarted, so it needs" if run.started_at else "needs"
+        subject = Password(f"Run {run.id} {why} the password of `{lock.account.name}`.", lock.account.name)
+        its_owner = Audience((job.definition.owner,), directly=True)
+        await self._database.write(waiting.for_people, lease, run.id, None, subject, its_owner)
+
+    async def _attempt_with(self, keys: Keys, lease: Lease, job: Job, alert: Outcome | None) -> Outcome | None:
+        definition = job.definition
         model = str(keys.model.account) if keys.model and definition.has_agent else None
         run = await self._database.write_item(journal.start, (lease, job.run_id, self._node, model))
         if run is None:

@@ -2,19 +2,21 @@
 
 from playbooks.connections.hosts import hosts_named_in
 from playbooks.event_fields import event_of
-from store import projects, routines, tickets
+from playbooks.missions import beginning
+from playbooks.missions.choosing import BadChoice
+from store import missions, projects, routines, shifts, tickets
 from store.admit import Arrival, admit
-from store.projects import BUILDING, PLANNING
+from store.definition import Definition, MissionChoice, Mode
+from store.missions import Mission
+from store.projects import BUILDING, PLANNING, REVIEW
 from store.tickets import Ticket
 from store.transaction import Tx
+from store.usage import OPERATORS
 
 NO_MODEL = "A worker needs a model, and none is set. The operator sets one with WATCHBILL_MODEL."
 
 _MOST_QUEUED, _MOST_BLOCKERS = 50, 20
-_BRIEFS = {
-    PLANNING: "Write a plan for this ticket. Do not carry it out yet.",
-    BUILDING: "Do the work that this ticket asks for, following its plan if it has one.",
-}
+_MODES: dict[str, Mode] = {PLANNING: "planning", BUILDING: "build"}
 
 
 class Hindered(Exception):
@@ -29,28 +31,37 @@ def move(tx: Tx, ticket: Ticket, stage: str, by: str | None, *, has_model: bool)
         raise Hindered("That column is no longer on the board.")
     if stage == ticket.stage:
         return f"{ticket.handle} was in {column.name} already."
-    if stage in _BRIEFS or project.position(stage) > project.position(ticket.stage):
+    if stage in _MODES or project.position(stage) > project.position(ticket.stage):
         _require_unblocked(tx, ticket, "moved forward")
+    if stage in (REVIEW, project.finished.key):
+        _require_its_steps(tx, ticket)
     tickets.shift(tx, ticket, stage)
     then = ""
-    if stage in _BRIEFS and not has_model:
+    if stage in _MODES and not has_model:
         then = f" {NO_MODEL}"
-    elif stage in _BRIEFS and _is_at_work(tx, ticket):
+    elif stage in _MODES and _is_at_work(tx, ticket):
         then = " Its worker is at work already."
-    elif stage in _BRIEFS:
-        _admit(tx, ticket, _BRIEFS[stage], by, stage)
+    elif stage in _MODES:
+        _admit(tx, ticket, "", by, _mission(tx, ticket, MissionChoice(mode=_MODES[stage])))
         then = " Its worker has started."
     tickets.save(tx, ticket)
     return f"Moved {ticket.handle} to {column.name}.{then}"
 
 
-def start(tx: Tx, ticket: Ticket, stage: str, by: str | None) -> int:
-    """It moves to that column, if the board has it. Return the run."""
+def require_startable(tx: Tx, ticket: Ticket) -> None:
     _require_unblocked(tx, ticket, "started")
     if _is_at_work(tx, ticket):
         raise Hindered(f"The worker of {ticket.handle} is at work already.")
-    tickets.shift(tx, ticket, stage)
-    run_id = _admit(tx, ticket, _BRIEFS[stage], by, stage)
+
+
+def start(
+    tx: Tx, ticket: Ticket, choice: MissionChoice, by: str | None, *, account: str = OPERATORS, at_night: bool = False
+) -> int:
+    """It moves to Planning or Building, if the board has that. Return the run."""
+    require_startable(tx, ticket)
+    mission = _mission(tx, ticket, choice)
+    tickets.shift(tx, ticket, BUILDING if mission.mode == "build" else PLANNING)
+    run_id = _admit(tx, ticket, "", by, mission, account=account, at_night=at_night)
     tickets.save(tx, ticket)
     return run_id
 
@@ -65,7 +76,7 @@ def wake(tx: Tx, ticket: Ticket, message: str, by: str | None, depth: int = 0) -
         if depth
         else "A message from your team"
     )
-    run_id = _admit(tx, ticket, f"{whose}:\n{message}", by, None, depth)
+    run_id = _admit(tx, ticket, f"{whose}:\n{message}", by, None if depth else _mission_to_go_on(tx, ticket), depth)
     tickets.save(tx, ticket)
     return run_id
 
@@ -99,7 +110,34 @@ def align_worker(tx: Tx, ticket: Ticket) -> None:
 
 
 def _is_at_work(tx: Tx, ticket: Ticket) -> bool:
-    return routines.lock(tx, [ticket.routine_id])[ticket.routine_id].unfinished > 0
+    mission = missions.get(tx, ticket.mission)
+    its_own = routines.by_id(tx, [ticket.routine_id])[ticket.routine_id].unfinished > 0
+    return its_own or bool(mission and mission.state == "running")
+
+
+def _require_its_steps(tx: Tx, ticket: Ticket) -> None:
+    mission = missions.get(tx, ticket.mission)
+    if mission and mission.state == "running" and (unmet := mission.required_open):
+        raise Hindered(
+            f"{ticket.handle} has yet to pass the required step “{unmet[0].step.label}”. "
+            "Wait for it, skip it with a reason, or stop the worker."
+        )
+
+
+def _mission(tx: Tx, ticket: Ticket, choice: MissionChoice) -> Mission:
+    try:
+        return beginning.for_a_ticket(tx, ticket, choice)
+    except BadChoice as cause:
+        raise Hindered(str(cause)) from None
+
+
+def _mission_to_go_on(tx: Tx, ticket: Ticket) -> Mission | None:
+    """A person's message starts an idle worker whose work is not over, on the steps that it had."""
+    earlier = missions.get(tx, ticket.mission)
+    stopped = earlier if earlier and earlier.state == "stopped" else None
+    if _is_at_work(tx, ticket) or not (ticket.stage == BUILDING or (ticket.stage == PLANNING and stopped)):
+        return None
+    return beginning.again(tx, ticket, stopped, _MODES[ticket.stage])
 
 
 def _require_unblocked(tx: Tx, ticket: Ticket, what: str) -> None:
@@ -109,15 +147,44 @@ def _require_unblocked(tx: Tx, ticket: Ticket, what: str) -> None:
         )
 
 
-def _admit(tx: Tx, ticket: Ticket, said: str, by: str | None, mode: str | None, depth: int = 0) -> int:
+def _admit(
+    tx: Tx,
+    ticket: Ticket,
+    said: str,
+    by: str | None,
+    mission: Mission | None,
+    depth: int = 0,
+    *,
+    account: str = OPERATORS,
+    at_night: bool = False,
+) -> int:
     ticket.started_by = by or ticket.started_by
     align_worker(tx, ticket)
-    event = event_of("ticket", {"said": said, "mode": mode})
+    event = event_of("ticket", {"said": said, "at_night": at_night})
     arrival = Arrival(
         ticket.routine_id, "ticket", event, most_queued=_MOST_QUEUED, started_by=by, ticket_id=ticket.id, depth=depth
     )
+    if account or at_night:
+        arrival.trial = _on_its_own_terms(tx, ticket, by, account, at_night=at_night)
     (admitted,) = admit(tx, [arrival])
     if admitted.run_id is None:
         raise Hindered(f"The worker of {ticket.handle} has {_MOST_QUEUED} messages waiting, which is the limit.")
     ticket.last_run = admitted.run_id
+    if mission:
+        mission.run_id, mission.watcher = admitted.run_id, None if at_night else by
+        missions.begin(tx, mission, ticket)
+        if mission.mode != "planning" and not at_night and (shift := shifts.pending_for(tx, ticket.id)):
+            shifts.call_off(tx, shift, None, "Its worker has been started already.")
     return admitted.run_id
+
+
+def _on_its_own_terms(
+    tx: Tx, ticket: Ticket, by: str | None, account: str, *, at_night: bool
+) -> tuple[int, Definition]:
+    """A version for this run alone. The account is used with the rights of whoever chose it."""
+    routine = routines.by_id(tx, [ticket.routine_id])[ticket.routine_id]
+    changes = ({"model": account, "owner": by or ticket.owner} if account else {}) | (
+        {"timeout": shifts.LONGEST} if at_night else {}
+    )
+    definition = routines.definition(tx, routine.id, routine.version).model_copy(update=changes)
+    return routines.add_aside(tx, routine.id, definition, by), definition

@@ -5,13 +5,15 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from playbooks.connections.hosts import hosts_named_in
 from playbooks.connections.keyring import Keys
+from playbooks.connections.models import use_of
 from playbooks.kit import Kit
 from playbooks.limits import MB, size_in_words
-from store import journal
+from store import journal, waiting
+from store.approvals import Audience
 from store.batcher import Unavailable
 from store.definition import Definition
 from store.journal import Entry, Step, StepKind
@@ -30,7 +32,7 @@ _ASTRAY = "When it resumed, it did not take the steps that it had taken before, 
 
 
 class Waiting(Exception):
-    """The run has asked a person, and gives up its worker."""
+    """The run waits for a person or a time, and gives up its worker."""
 
 
 class Ends(Exception):
@@ -52,6 +54,7 @@ class Work:
     ) -> None:
         self.kit, self.keys, self.run, self.definition, self.database = kit, keys, run, definition, kit.database
         self.hosts, self.reads, self.payer = hosts_of(definition), definition.reads, run.routine_id
+        self.at_night = False
         self.tokens = self.tickets_made = 0
         self.usd = 0.0
         self.now = 0.0
@@ -144,11 +147,33 @@ class Work:
             raise
         return self._passed(step)
 
-    async def ask(self, summary: str, subject: Subject) -> dict[str, Any]:
-        """Return `approved` and `answer`, once people have decided. Until then, raise Waiting."""
+    async def ask(
+        self,
+        summary: str,
+        subject: Subject,
+        audience: Audience | None = None,
+        still_needed: Callable[[Tx], bool] = lambda tx: True,
+    ) -> dict[str, Any]:
+        """Return `approved`, `answer` and `by`, once people have decided. Until then, raise Waiting."""
         if recorded := self._next("approval"):
             return dict(self._passed(recorded))
-        await self.database.write(journal.wait, self._entry(self._new("approval", summary)), subject)
+        step = self._new("approval", summary)
+
+        def put(tx: Tx) -> bool:
+            needed = still_needed(tx)
+            step.result, step.finished_at = (None, None) if needed else ({"approved": False}, tx.now)
+            journal.add(tx, self._entry(step))
+            if needed:
+                waiting.for_people(tx, self._lease, self.run.id, step.number, subject, audience)
+            return needed
+
+        if await self.database.write(put):
+            raise Waiting
+        return dict(self._passed(step))
+
+    async def wait_until(self, at: float, reason: str) -> NoReturn:
+        """It leaves no step: the run comes back to this place, and looks again."""
+        await self.database.write(waiting.until, self._lease, self.run.id, self._worked(), at, reason)
         raise Waiting
 
     def _next(self, kind: StepKind) -> Step | None:
@@ -173,12 +198,17 @@ class Work:
         self._journal_bytes += _size(step.request) + _size(step.result)
         return step.result
 
+    def _worked(self) -> float:
+        return self.run.worked + time.monotonic() - self._resumed_at
+
     def _entry(self, step: Step) -> Entry:
-        worked = self.run.worked + time.monotonic() - self._resumed_at
-        if step.kind != "model":
-            return Entry(self._lease, self.run.id, step, worked)
-        charge = None if step.result["usd"] is None else (self.payer, step.result["usd"])
-        return Entry(self._lease, self.run.id, step, worked, step.result["tokens"], charge)
+        if step.kind != "model" or not self.keys.model:
+            return Entry(self._lease, self.run.id, step, self._worked())
+        tokens, usd = step.result["tokens"], step.result["usd"]
+        use = use_of(self.keys.model, tokens, step.result["limit"])
+        return Entry(
+            self._lease, self.run.id, step, self._worked(), tokens, None if usd is None else (self.payer, usd), use
+        )
 
 
 def _size(value: Any) -> int:

@@ -61,7 +61,7 @@ class Arrival:
     started_by: str | None = None
     tested_in: str | None = None
     trial: tuple[int, Definition] | None = None
-    """For a backtest: the version to run instead of the current one."""
+    """For a backtest, or a worker on another account: the version to run instead of the current one."""
     ticket_id: int | None = None
     depth: int = 0
 

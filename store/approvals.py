@@ -19,7 +19,7 @@ from store.tables import outbox as messages
 from store.timers import Timer
 from store.transaction import Tx
 
-State = Literal["pending", "approved", "rejected", "expired", "cancelled", "edited"]
+State = Literal["pending", "approved", "rejected", "expired", "cancelled", "edited", "skipped"]
 
 
 @dataclass(slots=True)
@@ -37,6 +37,19 @@ class Approval:
     expires_at: float
     decided_at: float | None
     subject: Subject
+
+
+class Audience(NamedTuple):
+    """Who is asked, where that is not the routine's approvers."""
+
+    approvers: tuple[str, ...]
+    quorum: int = 1
+    directly: bool = False
+
+    def asked_by(self, definition: Definition) -> Definition:
+        changes = {"approvers": self.approvers, "quorum": self.quorum} | ({"channel": None} if self.directly else {})
+        rule = (definition.approval or ApprovalRule()).model_copy(update=changes)
+        return definition.model_copy(update={"approval": rule})
 
 
 class Request(NamedTuple):

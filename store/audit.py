@@ -13,7 +13,7 @@ from store.transaction import Tx
 
 Action = Literal[
     "created", "edited", "paused", "resumed", "deleted", "restored", "transferred", "rotated", "connected",
-    "disconnected", "approved", "rejected", "cancelled", "replayed",
+    "disconnected", "approved", "rejected", "cancelled", "replayed", "skipped", "retired", "scheduled",
 ]  # fmt: skip
 
 

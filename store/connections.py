@@ -10,6 +10,7 @@ from sqlalchemy import delete, insert, select
 from store.definition import Fields, Line, Lines, Words
 from store.tables import connections
 from store.transaction import Tx
+from store.usage import Allowance
 
 ConnectionKind = Literal["secret", "model", "mailbox", "mcp"]
 
@@ -31,6 +32,7 @@ class Settings(Fields):
     read_paths: Lines = ()
     model: Line | None = None
     price: Price | None = None
+    allowance: Allowance | None = None
     url: Line | None = None
     command: Annotated[tuple[Words, ...], Field(max_length=100)] = ()
     variable: Line | None = None
@@ -53,6 +55,11 @@ class Connection:
     personal_to: str | None
     added_by: str | None
     changed_at: float
+
+    @property
+    def locked(self) -> bool:
+        """Whether its secret is under its owner's password too."""
+        return bool(self.personal_to) and self.settings.kind == "model"
 
 
 def named(tx: Tx, names: Collection[str]) -> dict[str, Connection]:

@@ -11,7 +11,7 @@ from store.outcomes import Ending
 from store.prose import Prose
 from store.routines import Routine
 from store.runs import Outcome
-from store.subjects import HeldResult, Write
+from store.subjects import Checkpoint, Gate, HeldResult, Password, is_needed
 from store.timers import Timer
 from store.transaction import Tx
 
@@ -70,6 +70,14 @@ def approve_edited(tx: Tx, approval_id: int, person: str, prose: Prose) -> Decid
     return approve(tx, approvals.ask(tx, case.about, case.definition, old.run_id, None, subject).id, person)
 
 
+def skip(tx: Tx, approval_id: int, person: str, reason: str) -> None:
+    """For the request of a mission's step that has been skipped."""
+    case = _open(tx, approval_id)
+    if case.approval.state == "pending":
+        case.approval.state, case.approval.decided_by, case.approval.answer = "skipped", person, reason
+        _settle(tx, case)
+
+
 def remind(tx: Tx, fired: list[Timer]) -> None:
     for timer in fired:
         case = _open(tx, int(timer.key))
@@ -97,7 +105,7 @@ def _open(tx: Tx, approval_id: int) -> _Case:
     if approval.state == "pending" and tx.now >= approval.expires_at:
         approval.state = "expired"
         _settle(tx, case)
-        notice = ApprovalExpired(case.about, run.id, run_goes_on=not isinstance(approval.subject, HeldResult | Write))
+        notice = ApprovalExpired(case.about, run.id, run_goes_on=not is_needed(approval.subject))
         outbox.post(tx, outbox.to_each(case.definition.told, notice, run.id))
     return case
 
@@ -107,15 +115,24 @@ def _settle(tx: Tx, case: _Case) -> None:
     approved = approval.state == "approved"
     approvals.save(tx, approval)
     if approval.step is not None:
-        journal.settle_step(tx, approval.run_id, approval.step, {"approved": approved, "answer": approval.answer})
+        answer = {"approved": approved, "answer": approval.answer, "by": approval.votes}
+        journal.settle_step(tx, approval.run_id, approval.step, answer)
 
     if isinstance(subject, HeldResult) and approved:
         prose = subject.prose if subject.prose.text else None
         outcome = Outcome("warned" if subject.warnings else "done", prose, warnings=subject.warnings)
         outcomes.finish(tx, [Ending(approval.run_id, outcome, people=tuple(approval.votes))])
-    elif isinstance(subject, HeldResult | Write) and not approved:
-        how = "Nobody decided on the {} before it expired." if approval.state == "expired" else "The {} was rejected."
-        held = subject.prose if isinstance(subject, HeldResult) else None
-        outcomes.finish(tx, [Ending(approval.run_id, Outcome("rejected", held, how.format(subject.kind)))])
+    elif is_needed(subject) and approval.state in ("rejected", "expired"):
+        outcomes.finish(tx, [Ending(approval.run_id, _refused(approval))])
     else:
-        queue.enqueue(tx, case.routine, approval.run_id)
+        queue.enqueue(tx, case.routine, approval.run_id, here=isinstance(subject, Password))
+
+
+def _refused(approval: Approval) -> Outcome:
+    subject = approval.subject
+    if isinstance(subject, Checkpoint) and approval.state == "rejected":
+        return Outcome("cancelled", reason=f"It was stopped after the check of “{subject.label}” had failed.")
+    what: str = "request for the password" if isinstance(subject, Password) else subject.kind
+    what += f" “{subject.label}”" if isinstance(subject, Gate | Checkpoint) else ""
+    how = "Nobody decided on the {} before it expired." if approval.state == "expired" else "The {} was rejected."
+    return Outcome("rejected", subject.prose if isinstance(subject, HeldResult) else None, how.format(what))

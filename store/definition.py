@@ -1,5 +1,6 @@
 """What a routine is. One definition serves the form, the one-line command, the file and the API."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
@@ -17,7 +18,11 @@ SenderName = Literal[
     "shopify", "standard",
 ]  # fmt: skip
 CheckKind = Literal["changes", "contains", "lacks", "matches", "lacks_matching", "means"]
+Stretch = Literal["planning", "build"]
+Mode = Literal[Stretch, "both"]
+Preset = Literal["auto", "quick", "standard", "thorough"]
 
+MOST_STEPS = 300
 TRIGGER_FIELDS: tuple[Trigger, ...] = ("schedule", "webhook", "channel", "condition")
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 DEFAULT_TOKEN_CAP = 2_000_000
@@ -58,6 +63,12 @@ def _whole_characters(text: str) -> str:
     return text
 
 
+def _key(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,39}", key := text.strip().lower().replace("_", "-")):
+        raise ValueError(f"“{encodable(text[:60])}” is not a key: up to 40 letters, digits and hyphens, as in sign-off")
+    return key
+
+
 Words = Annotated[str, AfterValidator(_whole_characters)]
 Line = Annotated[Words, AfterValidator(_one_line), AfterValidator(_not_blank)]
 Phrase = Annotated[Words, StringConstraints(max_length=2000), AfterValidator(_not_blank)]
@@ -65,6 +76,12 @@ Phrase = Annotated[Words, StringConstraints(max_length=2000), AfterValidator(_no
 Lines = Annotated[
     tuple[Annotated[Line, StringConstraints(max_length=2000)], ...],
     Field(max_length=50),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+Key = Annotated[str, AfterValidator(_key)]
+Keys = Annotated[
+    tuple[Key, ...],
+    Field(max_length=2 * MOST_STEPS),
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
 Dollars = Annotated[
@@ -153,6 +170,30 @@ class Caps(Fields):
     usd_per_month: Dollars | None = None
 
 
+class MissionChoice(Fields):
+    """What it leaves open comes from the default template, or else the Auto preset."""
+
+    mode: Mode | None = None
+    preset: Annotated[Preset, BeforeValidator(lambda name: str(name).lower())] | None = None
+    template: Annotated[Line, StringConstraints(max_length=60)] | None = None
+    steps: Keys | None = None
+    attended: bool = False
+    """A failed check asks a person, also when nobody started the run."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, given: object) -> object:
+        if isinstance(given, str):
+            return {"preset" if given.lower() in get_args(Preset) else "template": given}
+        return {"steps": given} if isinstance(given, list) else given
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.preset and self.template:
+            raise ValueError("give either a `preset` or a `template`")
+        return self
+
+
 class NamedChannel(NamedTuple):
     id: str
     name: str
@@ -194,6 +235,7 @@ class Definition(Fields):
     expect: Annotated[str, _at_most("400d")] | None = None
     expose: bool = False
     ticket: Literal["none", "each-run", "reused"] = "none"
+    mission: MissionChoice | None = None
     autonomy: Literal["observe"] = "observe"
     connections: Lines = ()
     model: Line | None = None
@@ -243,6 +285,11 @@ class Definition(Fields):
     @property
     def overlap_rule(self) -> Overlap:
         return self.overlap or ("skip" if self.schedule else "queue")
+
+    @property
+    def ticketing(self) -> str | None:
+        """A mission needs a ticket."""
+        return self.ticket if self.ticket != "none" else "each-run" if self.mission else None
 
     @property
     def summary(self) -> str:

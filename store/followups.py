@@ -6,13 +6,12 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, delete, insert
 
-from store import outbox, routines, tickets, timers
-from store.definition import Definition
+from store import outbox, people, tickets, timers
 from store.notices import About, Result
 from store.outbox import Letter
 from store.prose import Prose
 from store.runs import Ended
-from store.tables import followups, runs, select_record
+from store.tables import followups, select_record
 from store.timers import Timer
 from store.transaction import Tx
 
@@ -94,23 +93,13 @@ def record(
     tx: Tx, followup: FollowUp, person: str, status: Ended, words: Prose, *, late: bool, tell: bool = True
 ) -> None:
     """Put it in the ledger as a run of that person's own, and tell them, in its thread if it was made in one."""
-    routine_id = _routine_of(tx, person)
-    row = {"routine_id": routine_id, "version": 1, "trigger": "followup", "status": status, "late": late, "worked": 0}
-    times = {"created_at": tx.now, "started_at": tx.now, "finished_at": tx.now, "tokens": 0}
-    outcome = {"result" if status == "done" else "reason": words.text, "ticket_id": followup.ticket_id}
-    run_id = tx.run(insert(runs).returning(runs.c.id), **row, **times, **outcome).scalar_one()
+    routine_id, run_id = people.record(
+        tx, person, "followup", status, words.text, late=late, ticket_id=followup.ticket_id
+    )
     if tell:
         about = About(routine_id, followup.handle, f"Follow-up {followup.handle}", person)
         result = Result(about, run_id, words, late_for=followup.at if late else None, thread_ts=followup.thread_ts)
         outbox.post(tx, [Letter(followup.channel or person, result, run_id)])
-
-
-def _routine_of(tx: Tx, person: str) -> int:
-    handle = f"P-{person}"
-    if found := routines.by_handle(tx, [handle])[0]:
-        return found.id
-    own = Definition(name="Follow-up", kind="template", playbook="-", owner=person, project=person, deliver=(person,))
-    return routines.create(tx, handle, own, None, None, "person")
 
 
 def _soonest(tx: Tx, most: int, *conditions: ColumnElement[bool], skip: int = 0) -> list[FollowUp]:

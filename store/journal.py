@@ -6,12 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Double, bindparam, func, insert, select, update
 
-from store import approvals, lanes, routines, runs, spending, tickets
+from store import lanes, routines, runs, spending, tickets, usage
 from store.runs import Run
-from store.subjects import Subject
 from store.tables import runs as runs_table
 from store.tables import select_record, steps
 from store.transaction import Lease, Tx
+from store.usage import Use
 
 StepKind = Literal["prompt", "model", "tool", "change", "approval", "write", "rehearsal"]
 
@@ -53,6 +53,7 @@ class Entry(NamedTuple):
     tokens: int = 0
     charge: tuple[int, float] | None = None
     """The routine that pays for it, and the dollars."""
+    use: Use | None = None
 
 
 _RUNS_LOOKED_BACK = 100
@@ -116,17 +117,6 @@ def settle_step(tx: Tx, run_id: int, number: int, result: Any) -> None:
     tx.run(_CHANGE_STEP, of_run=run_id, step=number, result=result, finished_at=tx.now)
 
 
-def wait(tx: Tx, entry: Entry, subject: Subject) -> None:
-    """Put a question to the run's approvers. From here until they decide, the run is only rows."""
-    add(tx, entry)
-    run = runs.lock(tx, [entry.run_id])[entry.run_id]
-    tx.run(_CHANGE_RUN, run_id=run.id, status="waiting", lane=None)
-    _show_on_its_card(tx, run)
-    definition = routines.definition(tx, run.routine_id, run.version)
-    about = routines.by_id(tx, [run.routine_id])[run.routine_id].about(definition)
-    approvals.ask(tx, about, definition, run.id, entry.step.number, subject)
-
-
 def recalled(tx: Tx, run_id: int) -> dict[str, Any]:
     """What a run first found under each key that it recalled."""
     query = select(steps.c.request, steps.c.result).where(
@@ -156,6 +146,8 @@ def _account(tx: Tx, entry: Entry) -> None:
     lanes.hold(tx, [entry.lease])
     if not tx.run(_ACCOUNT, run_id=entry.run_id, worked_now=entry.worked, more_tokens=entry.tokens).rowcount:
         raise RunStopped
+    if entry.use:
+        usage.record(tx, entry.use)
     if entry.charge:
         tx.run(_PRICE, run_id=entry.run_id, more_usd=entry.charge[1])
         spending.charge(tx, *entry.charge)

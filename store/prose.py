@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _LINK = re.compile(r"\]\((?=\s*([^\s)]{0,200}))")
+_MARKDOWN = re.compile(r"[\\`*\[<~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>+-]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,11 @@ def well_formed(text: str) -> str:
 def encodable(text: str) -> str:
     """Like `well_formed`, but every character keeps its place, so that positions in a `Prose` stay true."""
     return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def escaped(line: str) -> str:
+    """Markdown that reads as the line itself."""
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", line))
 
 
 def fenced(text: str) -> str:

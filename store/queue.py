@@ -73,10 +73,15 @@ def wake(tx: Tx, keys: Collection[str]) -> None:
     lanes.wake(tx, woken)
 
 
-def enqueue(tx: Tx, routine: Routine, run_id: int) -> None:
-    """Put back a run that was waiting or held. Being older, it goes ahead of those queued since."""
-    lane = lane_for(routine)
-    tx.run(_CHANGE, run_id=run_id, status="queued", lane=lane)
+def enqueue(tx: Tx, routine: Routine, run_id: int, *, here: bool = False) -> None:
+    """Put back a run that was waiting or held. Being older, it goes ahead of those queued since.
+
+    One that needs what only this process holds goes on `here`, in a lane of its own.
+    """
+    lane = f"{SERIAL_LANE}:{routine.id}:{run_id}" if here else lane_for(routine)
+    tx.run(_CHANGE, run_id=run_id, status="queued", lane=lane, reason=None)
+    if here:
+        tx.effects.staying.add(lane)
     wake(tx, [lane])
 
 

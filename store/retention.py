@@ -19,6 +19,7 @@ from store.tables import (
     keepers,
     memory,
     mentions,
+    missions,
     outbox,
     runs,
     steps,
@@ -113,6 +114,8 @@ def _prune_runs(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
     gone = tx.run(spent.returning(runs.c.id)).scalars().all()
     for table in (steps, approvals, outbox):
         tx.run(delete(table).where(table.c.run_id.in_(gone)))
+    on_a_card = exists().where(tickets.c.id == missions.c.ticket_id, tickets.c.mission == missions.c.run_id)
+    tx.run(delete(missions).where(missions.c.run_id.in_(gone), ~on_a_card))
 
 
 def _prune_events(tx: Tx, ids: Sequence[int], _cutoff: float) -> None:

@@ -274,7 +274,7 @@ def _copied(new: Definition) -> dict[str, str | float | None]:
         "trigger": new.trigger,
         "overlap": new.overlap_rule,
         "kind": new.kind,
-        "ticketing": None if new.ticket == "none" else new.ticket,
+        "ticketing": new.ticketing,
         "budget": new.caps.usd_per_month,
         "home": new.home,
         "source": source,

@@ -16,11 +16,13 @@ from sqlalchemy import (
     Select,
     Table,
     Text,
+    false,
     select,
     text,
 )
 
 from store.columns import AnyText, Id, Json, Record
+from store.definition import MissionChoice
 from store.notices import NOTICE
 from store.subjects import SUBJECT
 
@@ -356,6 +358,8 @@ tickets = Table(
     Column("title", AnyText, nullable=False),
     Column("description", AnyText, nullable=False),
     Column("plan", AnyText),
+    Column("mission", BigInteger),  # the run of its latest
+    Column("attended", Boolean, nullable=False, server_default=false()),
     Index("tickets_by_column", "project", "stage", "id"),
     _sparse_index("tickets_by_assignee", "assignee IS NOT NULL", "assignee", "id"),
     _sparse_index("tickets_by_maker", "made_by IS NOT NULL", "made_by", "recurring"),
@@ -401,6 +405,56 @@ followups = Table(
     Index("followups_by_person", "person", "at", "id"),
     _sparse_index("followups_by_ticket", "ticket_id IS NOT NULL", "ticket_id"),
     sqlite_autoincrement=True,
+)
+
+libraries = Table(
+    "libraries",
+    metadata,
+    Column("scope", Text, primary_key=True),  # a project, or empty for the organisation
+    Column("content", Text, nullable=False),
+)
+
+missions = Table(
+    "missions",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("ticket_id", BigInteger),
+    Column("content", Text, nullable=False),
+)
+
+usage = Table(
+    "usage",
+    metadata,
+    Column("account", Text, primary_key=True),  # empty for the operator's
+    Column("tokens", BigInteger, nullable=False),
+    Column("resets_at", Double, nullable=False),
+    Column("reported_share", Double, nullable=False),
+    Column("reported_until", Double, nullable=False),
+)
+
+shifts = Table(
+    "shifts",
+    metadata,
+    _id(),
+    Column("ticket_id", BigInteger, nullable=False),
+    Column("person", Text, nullable=False),
+    Column("zone", Text, nullable=False),
+    Column("account", Text, nullable=False),
+    Column("choice", Record(TypeAdapter(MissionChoice)), nullable=False),
+    Column("at", Double, nullable=False),
+    Column("postponed", Integer, nullable=False),
+    Column("run_id", BigInteger),
+    Column("trouble", AnyText),
+    Index("shifts_by_ticket", "ticket_id"),
+    Index("shifts_by_person", "person"),
+    sqlite_autoincrement=True,
+)
+
+preferences = Table(
+    "preferences",
+    metadata,
+    Column("person", Text, primary_key=True),
+    Column("morning", Text, nullable=False),
 )
 
 memory = Table(

@@ -2,15 +2,13 @@
 
 import json
 
-from store import events, projects, routines, tickets
+from store import events, missions, projects, routines, tickets
 from store.definition import Definition
-from store.projects import BUILDING, PLANNING, REVIEW
+from store.projects import BUILDING, REVIEW
 from store.routines import Routine
 from store.runs import DELIVERED, Outcome, Run
 from store.tickets import Ticket, Turn
 from store.transaction import Tx
-
-_LONGEST_KEPT = 20_000
 
 
 def opened_for(tx: Tx, routine: Routine, run_id: int) -> int:
@@ -31,16 +29,27 @@ def opened_for(tx: Tx, routine: Routine, run_id: int) -> int:
 
 def ended(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: Outcome) -> None:
     assert run.ticket_id
+    mission = missions.get(tx, run.id)
+    if mission and mission.state == "running":
+        if outcome.status == "clean":  # a routine found nothing to do
+            for entry in mission.entries:
+                if entry.state == "open":
+                    entry.state, entry.note = "inapplicable", "There was nothing to do."
+        mission.state = "finished" if outcome.status == "clean" else "stopped"
+        missions.save(tx, mission)
     ticket = tickets.lock(tx, run.ticket_id)
     text = outcome.prose.text if outcome.prose and outcome.status in DELIVERED else None
-    answer = (text or f"[This turn ended `{outcome.status}`. {outcome.reason or ''}]")[:_LONGEST_KEPT]
+    answer = text or f"[This turn ended `{outcome.status}`. {outcome.reason or ''}]"
+    finishes = ticket.mission == run.id and mission.state == "finished" if mission else ticket.last_run == run.id
     if routine.sort == "ticket" and run.event_id:
         asked = json.loads(events.get(tx, run.event_id).body)
-        tickets.add_turn(tx, ticket.id, Turn(asked["said"], answer))
-        ticket.plan = text if asked["mode"] == PLANNING and text else ticket.plan
+        if not (mission and text):  # whose answers were kept step by step
+            tickets.add_turn(tx, ticket.id, Turn(asked["said"] or "Carry out your mission.", answer))
+        # A message to the worker is no way round a mission.
+        finishes = finishes and bool(mission and mission.mode != "planning")
     elif ticket.project in definition.destinations:  # or else the worker could tell the project what was not for it
         tickets.add_turn(tx, ticket.id, Turn(f"The routine “{definition.name}” ran.", answer))
-    if ticket.stage == BUILDING and ticket.last_run == run.id and not tickets.open_blockers(tx, ticket.id):
+    if finishes and ticket.stage == BUILDING and not tickets.open_blockers(tx, ticket.id):
         if outcome.status == "clean" and routine.sort != "ticket":
             tickets.shift(tx, ticket, projects.DONE)
         elif outcome.status in (*DELIVERED, "clean"):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, func, insert, select, true, update
 
@@ -16,6 +16,7 @@ from store.tables import blockers, select_record, tickets, turns
 from store.transaction import Tx
 
 MOST_COUNTED = 1000
+_LONGEST_KEPT = 20_000
 
 
 @dataclass(slots=True)
@@ -39,6 +40,10 @@ class Ticket:
     plan: str | None = None
     started_by: str | None = None
     last_run: int | None = None
+    mission: int | None = None
+    """The run of its latest."""
+    attended: bool = False
+    """A failed check asks a person, also when nobody started its worker."""
     routine_id: int = 0
     revision: int = 0
     drawn: int = 0
@@ -51,6 +56,12 @@ class Ticket:
     @property
     def handle(self) -> str:
         return f"T-{self.id}"
+
+    @property
+    def brief(self) -> dict[str, Any]:
+        """What its worker and its checks are shown."""
+        names = ("title", "description", "labels", "plan", "owner")
+        return {"id": self.handle, **{name: getattr(self, name) for name in names}}
 
     @property
     def minders(self) -> list[str]:
@@ -71,6 +82,7 @@ class Ticket:
             timezone=self.zone,
             hosts=tuple(dict.fromkeys([*self.hosts, *hosts]))[-50:],
             caps=caps,
+            timeout="2h",
         )
 
 
@@ -197,7 +209,7 @@ def set_blocked(tx: Tx, ticket_id: int, blocker: int, blocked: bool) -> None:
 
 
 def add_turn(tx: Tx, ticket_id: int, turn: Turn) -> None:
-    tx.run(insert(turns), ticket_id=ticket_id, **turn._asdict())
+    tx.run(insert(turns), ticket_id=ticket_id, told=turn.told, answered=turn.answered[:_LONGEST_KEPT])
 
 
 def conversation(tx: Tx, ticket_id: int, most_characters: int) -> list[Turn]:

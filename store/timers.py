@@ -12,8 +12,9 @@ from store.tables import outbox, timers
 from store.transaction import Tx
 
 TimerKind = Literal[
-    "tick", "lane", "reminder", "expiry", "failures", "debounce", "check", "expect", "quiet", "followup"
-]
+    "tick", "lane", "reminder", "expiry", "failures", "debounce", "check", "expect", "quiet", "followup", "resume",
+    "shift", "shift_end", "morning",
+]  # fmt: skip
 
 
 class Timer(NamedTuple):

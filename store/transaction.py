@@ -27,6 +27,8 @@ class Effects:
     """Acted on only once the transaction has committed."""
 
     woken: list[Lease] = field(default_factory=list)
+    staying: set[str] = field(default_factory=set)
+    """Those of the woken lanes that no other node should drain."""
     stopped_runs: list[int] = field(default_factory=list)
     earliest_timer: float | None = None
     burst: bool = False

@@ -123,6 +123,9 @@ class ScriptedModel(_Server):
         self.script = list(script) or [says("Done.")]
         self._ids = count(1)
         self._erred = []
+        self.decide = lambda body: None
+        """A step for that request, ahead of the script."""
+        self.headers = {}
 
     @property
     def url(self):
@@ -136,7 +139,7 @@ class ScriptedModel(_Server):
         speak = _PROTOCOLS.get(request.path.partition("?")[0])
         if speak is None:
             return web.json_response({"error": {"message": "No such route"}}, status=404)
-        step = self.script[min(_turns_taken(request.json), len(self.script) - 1)]
+        step = self.decide(request.json) or self.script[min(_turns_taken(request.json), len(self.script) - 1)]
         while step.then and any(step is erred for erred in self._erred):
             step = step.then
         if step is HANGS:
@@ -149,7 +152,9 @@ class ScriptedModel(_Server):
             return web.json_response(error, status=step.status, headers=step.headers)
         made = [(f"call_{next(self._ids)}", tool, arguments) for tool, arguments in step.calls]
         answer = {"id": f"answer_{next(self._ids)}", "model": request.json["model"], **speak(step, made)}
-        return _message_stream(answer) if request.json.get("stream") else web.json_response(answer)
+        return (
+            _message_stream(answer) if request.json.get("stream") else web.json_response(answer, headers=self.headers)
+        )
 
 
 def _strings(value):

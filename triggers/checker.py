@@ -14,7 +14,7 @@ from playbooks.connections.models import NO_MODEL, ModelFailed, no_price
 from playbooks.connections.outbound import Outbound, Page, Refused, Unreachable
 from playbooks.judge import Verdict, judge
 from playbooks.limits import Limits
-from store import checks, routines, spending
+from store import checks, routines, spending, usage
 from store.checks import Standing
 from store.database import Database
 from store.definition import Definition
@@ -91,7 +91,10 @@ class Checker:
                 raise FailedCheck(no_price(model))
             if reason := await self._database.read(spending.stopped, routine_id):
                 raise FailedCheck(reason)
-        verdict, usd = await judge(model, condition, content)
+        if reason := await self._database.read(usage.spent, model.account.connection, model.account.allowance):
+            raise FailedCheck(reason)
+        verdict, usd, use = await judge(model, condition, content)
+        await self._database.write(usage.record, use)
         if usd:
             await self._database.write(spending.charge, routine_id, usd)
         if verdict is None:

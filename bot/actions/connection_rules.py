@@ -17,7 +17,7 @@ from triggers.checker import ANY_PUBLIC_HOST
 
 _FIELDS: dict[ConnectionKind, set[str]] = {
     "secret": {"hosts", "header", "read_paths"},
-    "model": {"model", "url", "price"},
+    "model": {"model", "url", "price", "allowance"},
     "mailbox": {"url"},
     "mcp": {"url", "header", "command", "variable", "read_only"},
 }

@@ -1,5 +1,6 @@
 """Adding, listing and removing connections. No action gives a secret back."""
 
+import asyncio
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -9,11 +10,12 @@ from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
 from bot.actions.references import resolve
 from playbooks import access
 from playbooks.access import Person
-from store import audit, connections, routines
+from playbooks.connections import passwords
+from store import audit, connections, routines, usage
 from store.connections import EVERYONE, Connection, ConnectionKind, Settings
 from store.transaction import Tx
 
-PERSONAL_KINDS: tuple[ConnectionKind, ...] = ("secret", "mailbox")
+PERSONAL_KINDS: tuple[ConnectionKind, ...] = ("secret", "mailbox", "model")
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,59}")
 
@@ -47,10 +49,10 @@ async def put(
     """A secret that is left out is kept, but only while it goes where it went before."""
     if not _NAME.fullmatch(name := name.strip().lower()):
         raise Refusal("A connection's name is one word of up to 60 letters, digits and hyphens.", "name")
-    settings = fields.read(Settings, {key: value for key, value in given.items() if key != "secret"})
+    settings = fields.read(Settings, {key: value for key, value in given.items() if key not in ("secret", "password")})
     if actor and not (actor.full_member and (actor.admin or (personal and settings.kind in PERSONAL_KINDS))):
         raise Refusal(
-            "Only admins can add a shared connection. Full members can add a secret or a mailbox of their own."
+            "Only admins can add a shared connection. A member can add a secret, mailbox or model of their own."
         )
     old = (await desk.database.read(connections.named, [name])).get(name)
     if old and not (replace and may_edit(actor, old)):
@@ -59,8 +61,12 @@ async def put(
     settings = connection_rules.checked(desk, settings, by_operator=operators)
     allow = () if personal else await _allowed(desk, settings.allow, old)
     sealed = old.sealed if old and old.settings.target == settings.target else None
-    if "secret" in given:
-        sealed = desk.vault.seal(connection_rules.checked_secret(settings, given["secret"]))
+    locking = personal and settings.kind == "model"
+    if old and (old.locked != locking or "password" in given) and "secret" not in given:
+        raise Refusal("To change its password or who may use it, give the key again.", "secret")
+    if "secret" in given or (locking and not sealed) or "password" in given:
+        secret = connection_rules.checked_secret(settings, given.get("secret"))
+        sealed = desk.vault.seal(await _under_password(secret, given.get("password"), locking=locking))
     elif not sealed and (connection_rules.needs_secret(settings) or (old and old.sealed)):
         again = "Where it goes has changed, so give the secret again." if old else "The secret is missing."
         raise Refusal(again, "secret")
@@ -71,6 +77,8 @@ async def put(
         if connections.named(tx, [name]).get(name) != old:
             raise Refusal(f"Someone changed `{name}` at the same moment, so this was not saved. Try again.")
         connections.put(tx, new)
+        if not old or old.settings.target != settings.target:
+            usage.forget(tx, name)
         was, now = (old.settings.model_dump() if old else {}), settings.model_dump()
         changed = [*(key for key in now if was.get(key) != now[key]), *(["secret"] if "secret" in given else [])]
         detail = ", ".join(changed) if old else settings.kind
@@ -99,6 +107,16 @@ async def barred_from(desk: Desk, person: Person, names: tuple[str, ...]) -> lis
     """Those of the named that exist, and that this person may not use."""
     found = await desk.database.read(connections.named, names) if names else {}
     return [name for name, each in found.items() if not await access.may_use(desk.directory, person, each)]
+
+
+async def _under_password(secret: str, password: object, *, locking: bool) -> str:
+    if not locking:
+        if password:
+            raise Refusal("Only a personal model account has a password.", "password")
+        return secret
+    if not isinstance(password, str) or len(password.strip()) < passwords.SHORTEST:
+        raise Refusal(f"A personal account needs a password of {passwords.SHORTEST} characters or more.", "password")
+    return await asyncio.to_thread(passwords.lock, secret, password)
 
 
 async def _allowed(desk: Desk, references: tuple[str, ...], old: Connection | None) -> tuple[str, ...]:

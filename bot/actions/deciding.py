@@ -21,6 +21,7 @@ _HOW_IT_ENDED = {
     "rejected": "has been rejected already",
     "expired": "has expired",
     "cancelled": "was cancelled with its run",
+    "skipped": "is for a step that was skipped",
     "edited": "was replaced by an edited one",
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -48,4 +48,7 @@ def _check_keys(record: type[BaseModel], given: Mapping[str, Any], prefix: str) 
         annotation = known[key].annotation
         for inner in (annotation, *get_args(annotation)):
             if isinstance(inner, type) and issubclass(inner, BaseModel) and isinstance(value, Mapping):
-                _check_keys(inner, value, f"{prefix}{key}.")
+                items = value.items() if get_origin(annotation) is dict else [(None, value)]
+                for name, item in items:
+                    if isinstance(item, Mapping):
+                        _check_keys(inner, item, f"{prefix}{key}.{f'{name}.' if name else ''}")

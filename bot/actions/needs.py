@@ -8,7 +8,7 @@ from bot.actions.fields import did_you_mean
 from playbooks import access
 from playbooks.access import Person
 from playbooks.connections.hosts import allows
-from playbooks.connections.keyring import host_and_port
+from playbooks.connections.keyring import Locked, host_and_port
 from playbooks.connections.models import no_price
 from playbooks.transcripts import channels_named_in
 from playbooks.work import hosts_of
@@ -29,6 +29,8 @@ async def checked(desk: Desk, actor: Actor, owner: Person, new: Definition, warn
     _check_together(found, hosts_of(new), warnings)
     if new.uses_model:
         await _check_model(desk, new, account)
+        if account and account.locked and new.trigger != "manual":
+            warnings.append(f"Each run that its trigger starts will fail. {Locked(account)}")
     return {"connections": names, "model": model, "reads": await _reads(desk, actor, owner, new, warnings)}
 
 

@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, StringConstraints
 
@@ -15,11 +15,14 @@ from playbooks import access
 from playbooks import tickets as rules
 from playbooks.access import Channel, Person
 from playbooks.connections.hosts import hosts_named_in
-from store import advisories, audit, drafts, followups, outcomes, projects, routines, runs, tickets
+from playbooks.missions.catalogue import Catalogue
+from store import advisories, audit, drafts, followups, missions, outcomes, projects, routines, runs, shifts, tickets
 from store.definition import Line, Lines, Words
 from store.followups import FollowUp
+from store.missions import Mission
 from store.projects import Column, Project
 from store.runs import Run
+from store.shifts import Shift
 from store.tickets import Ticket
 from store.transaction import Tx
 
@@ -39,6 +42,14 @@ class _New(_Words):
     project: Line
     owner: Line
     assignee: Line | None = None
+    attended: bool = False
+
+
+class Hold(NamedTuple):
+    step_key: str
+    label: str
+    implicit: bool
+    """It is a hold of Watchbill's own, and no step of a mission."""
 
 
 @dataclass(slots=True)
@@ -49,6 +60,20 @@ class Card:
     upcoming: list[FollowUp]
     last_run: Run | None
     made_by: str | None
+    mission: Mission | None
+    shift: Shift | None
+    takes_steps: bool
+
+    @property
+    def hold(self) -> Hold | None:
+        if self.mission and (held := self.mission.held_at):
+            return Hold(held.step.key, held.step.label, implicit=False)
+        if self.last_run and self.last_run.status == "waiting":
+            key, label = (
+                ("reset", "Waiting for a reset") if self.last_run.reason else ("approval", "Waiting for a person")
+            )
+            return Hold(key, label, implicit=True)
+        return None
 
     @property
     def column(self) -> Column:
@@ -63,10 +88,21 @@ def card_of(tx: Tx, ticket_id: int) -> Card | None:
     if (ticket := tickets.get(tx, ticket_id)) is None:
         return None
     maker = routines.by_id(tx, [ticket.made_by])[ticket.made_by].first_handle if ticket.made_by else None
-    last_run = runs.get(tx, ticket.last_run) if ticket.last_run else None
+    mission = missions.get(tx, ticket.mission)
+    running = mission if mission and mission.state == "running" else None
+    # A message to the worker may have been answered while its mission waits.
+    last_run = runs.get(tx, running.run_id if running else ticket.last_run) if ticket.last_run else None
     project = projects.get(tx, ticket.project)
     return Card(
-        ticket, project, tickets.open_blockers(tx, ticket_id), followups.of_ticket(tx, ticket_id), last_run, maker
+        ticket,
+        project,
+        tickets.open_blockers(tx, ticket_id),
+        followups.of_ticket(tx, ticket_id),
+        last_run,
+        maker,
+        mission,
+        shifts.pending_for(tx, ticket_id),
+        bool(running and Catalogue.read(tx, ticket.project).enabled),
     )
 
 
@@ -108,19 +144,20 @@ async def checked(desk: Desk, actor: Actor, given: Mapping[str, Any]) -> Ticket:
         list(new.labels),
         assignee.id if assignee else None,
         owner.zone or "UTC",
+        attended=new.attended,
     )
     rules.trust_hosts_in(ticket, f"{new.title}\n{new.description}")
     return ticket
 
 
 async def create(desk: Desk, actor: Actor, new: Ticket) -> Card:
-    def change(tx: Tx) -> int:
+    def write(tx: Tx) -> int:
         ticket = tickets.create(tx, new)
         audit.record(tx, id_of(actor), "created", ticket.routine_id)
         _tell_assignee(tx, ticket, ticket.owner, "when it was made")
         return ticket.id
 
-    return await find(desk, None, await desk.database.write_first(change))
+    return await find(desk, None, await desk.database.write_first(write))
 
 
 def fingerprints(ticket: Ticket) -> dict[str, int]:
@@ -134,7 +171,7 @@ async def edit(
     """Only what differs from the ticket as it was `seen` is written, so that a colleague's edit is never undone."""
     new = fields.read(_Words, given)
 
-    def change(tx: Tx, ticket: Ticket) -> None:
+    def apply(tx: Tx, ticket: Ticket) -> None:
         typed = replace(ticket, title=new.title, description=new.description, labels=list(new.labels))
         before, theirs, mine = _hosts_in(ticket), fingerprints(ticket), fingerprints(typed)
         for name in (name for name in mine if mine[name] != seen[name]):
@@ -149,7 +186,7 @@ async def edit(
         rules.align_worker(tx, ticket)
         tickets.save(tx, ticket)
 
-    await _change(desk, actor, await find_to_change(desk, actor, reference), change)
+    await change(desk, actor, await find_to_change(desk, actor, reference), apply)
 
 
 def _hosts_in(ticket: Ticket) -> set[str]:
@@ -169,19 +206,13 @@ def column_named(card: Card, name: str) -> Column:
 async def move(desk: Desk, actor: Actor, reference: Reference, *, name: str = "", key: str | None = None) -> str:
     card = await find_to_change(desk, actor, reference)
     stage, by = key or column_named(card, name).key, actor.id if actor else None
-    return await _change(
+    return await change(
         desk, actor, card, lambda tx, ticket: rules.move(tx, ticket, stage, by, has_model=desk.has_model)
     )
 
 
-async def start(desk: Desk, actor: Actor, reference: Reference, stage: str = projects.BUILDING) -> Card:
-    card = await _with_worker(desk, actor, reference)
-    await _change(desk, actor, card, lambda tx, ticket: rules.start(tx, ticket, stage, actor.id if actor else None))
-    return await find(desk, None, card.ticket.id)
-
-
 async def wake(desk: Desk, person: Person, reference: Reference, message: str) -> None:
-    await _change(
+    await change(
         desk,
         person,
         await _with_worker(desk, person, reference),
@@ -193,10 +224,10 @@ async def stop(desk: Desk, actor: Actor, reference: Reference) -> Ticket:
     card = await find_to_change(desk, actor, reference)
     reason = f"Stopped by @{actor.name}." if actor else "Stopped through the API."
 
-    def change(tx: Tx) -> int:
+    def write(tx: Tx) -> int:
         return outcomes.cancel(tx, runs.unfinished_ids(tx, card.ticket.routine_id), actor.id if actor else None, reason)
 
-    if not await desk.database.write_first(change):
+    if not await desk.database.write_first(write):
         raise Refusal(f"The worker of {card.ticket.handle} is not at work.")
     return card.ticket
 
@@ -205,7 +236,7 @@ async def assign(desk: Desk, actor: Actor, reference: Reference, to: str | None)
     card = await find_to_change(desk, actor, reference)
     assignee = (await _colleague(desk, "assignee", to, card.ticket.project)).id if to else None
 
-    def change(tx: Tx, ticket: Ticket) -> Ticket:
+    def apply(tx: Tx, ticket: Ticket) -> Ticket:
         if ticket.assignee != assignee:
             ticket.assignee = assignee
             rules.align_worker(tx, ticket)
@@ -213,7 +244,7 @@ async def assign(desk: Desk, actor: Actor, reference: Reference, to: str | None)
             _tell_assignee(tx, ticket, actor.id if actor else None, f"by @{actor.name}" if actor else "through the API")
         return ticket
 
-    return await _change(desk, actor, card, change)
+    return await change(desk, actor, card, apply)
 
 
 async def block(
@@ -221,14 +252,14 @@ async def block(
 ) -> tuple[Ticket, Ticket]:
     card, blocker = await find_to_change(desk, actor, reference), (await find(desk, actor, by)).ticket
 
-    def change(tx: Tx, ticket: Ticket) -> None:
+    def apply(tx: Tx, ticket: Ticket) -> None:
         if blocked:
             rules.block(tx, ticket, blocker)
         else:
             tickets.set_blocked(tx, ticket.id, blocker.id, False)
             tickets.save(tx, ticket)
 
-    await _change(desk, actor, card, change)
+    await change(desk, actor, card, apply)
     return card.ticket, blocker
 
 
@@ -276,11 +307,11 @@ async def _colleague(desk: Desk, field: str, reference: str, project: str) -> Pe
     return person
 
 
-async def _change(desk: Desk, actor: Actor, card: Card, change: Callable[[Tx, Ticket], Result]) -> Result:
+async def change(desk: Desk, actor: Actor, card: Card, apply: Callable[[Tx, Ticket], Result]) -> Result:
     def recorded(tx: Tx) -> Result:
         ticket = tickets.lock(tx, card.ticket.id)
         before = _audited(tx, ticket)
-        result = change(tx, ticket)
+        result = apply(tx, ticket)
         if changed := [name for name, value in _audited(tx, ticket).items() if value != before[name]]:
             audit.record(tx, id_of(actor), "edited", ticket.routine_id, ", ".join(changed))
         return result

@@ -19,7 +19,7 @@ _SECRET, _MODEL, _MAILBOX, _MCP = "A secret for HTTP requests", "A model account
 # The option that chooses each kind, with the kind and the other options that it takes.
 _FORMS = {
     "--host": ("secret", ("--header", "--read-path")),
-    "--model": ("model", ("--model-url", "--price")),
+    "--model": ("model", ("--model-url", "--price", "--allowance")),
     "--mailbox": ("mailbox", ()),
     "--mcp": ("mcp", ("--header", "--read-only")),
     "--mcp-command": ("mcp", ("--variable", "--read-only")),
@@ -51,6 +51,7 @@ def add(
         str | None, _option("URL", _MODEL, "An OpenAI-compatible endpoint. --model is then the model's name there.")
     ] = None,
     price: Annotated[str | None, _option("IN/OUT", _MODEL, "Dollars a million tokens, such as 3/15.")] = None,
+    allowance: Annotated[str | None, _option("N/WINDOW", _MODEL, "Tokens that it may use, such as 2M/5h.")] = None,
     mailbox: Annotated[str | None, _option("imaps://USER@HOST", _MAILBOX, "The secret is its password.")] = None,
     mcp: Annotated[str | None, _option("URL", _MCP, "A server on HTTP. The secret, if any, goes in --header.")] = None,
     mcp_command: Annotated[str | None, _option("'CMD ARGS'", _MCP, "A server that the service starts.")] = None,
@@ -80,6 +81,7 @@ def add(
         "--model": ("model", model),
         "--model-url": ("url", model_url),
         "--price": ("price", price and _price(price)),
+        "--allowance": ("allowance", allowance),
         "--mailbox": ("url", mailbox),
         "--mcp": ("url", mcp),
         "--mcp-command": ("command", mcp_command and _words(mcp_command)),

@@ -8,7 +8,7 @@ from bot.mail.names import name_of, names_in, names_of
 from playbooks.access import Directory
 from store.approvals import Approval
 from store.prose import Prose
-from store.subjects import Action, HeldResult, Question, Write
+from store.subjects import Action, Checkpoint, Gate, HeldResult, Password, Question, Write
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,9 @@ async def asking(directory: Directory, name: str, approval: Approval, reader: st
             edited = f", as edited by {await name_of(directory, subject.edited_by)}" if subject.edited_by else ""
             lead = f"“{name}” asks to send this to {await names_of(directory, subject.destinations)}{edited}:"
             return Asking(lead, Body(subject.prose, await names_in(directory, subject.prose)), subject.warnings, terms)
-        case Action():
+        case Gate() | Checkpoint():
+            lead = f"is held at “{subject.label}”"
+        case Action() | Password():
             lead = "asks to do this"
         case Write():
             lead = "asks to make this request"
@@ -51,6 +53,8 @@ async def standing(directory: Directory, approval: Approval, reader: str) -> tup
             return "Answered", f"Answered{by} on {when}."
         case "approved":
             return "Approved", f"Approved by {await _people(directory, approval.votes, reader)} on {when}."
+        case "skipped":
+            return "Skipped", f"The step was skipped{by} on {when}."
         case "rejected":
             return "Rejected", f"Rejected{by} on {when}."
         case "expired":

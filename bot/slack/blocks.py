@@ -99,8 +99,8 @@ def actions(buttons: Iterable[Json | None], block_id: str | None = None) -> list
     )
 
 
-def option(value: str, label: str) -> Json:
-    return {"text": plain(label), "value": value}
+def option(value: str, label: str, description: str | None = None) -> Json:
+    return {"text": plain(label), "value": value} | ({"description": plain(description)} if description else {})
 
 
 def entry(block_id: str, label: str, element: Json, hint: str | None = None, **flags: bool) -> Json:

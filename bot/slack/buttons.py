@@ -9,9 +9,11 @@ from bot.slack import audit, connections, followup_command, inbox, replies, tick
 from bot.slack.api import Json
 from bot.slack.blocks import Screen
 from bot.slack.form import connection, decision, followup, routine, secret, ticket
+from bot.slack.missions import picker
+from bot.slack.missions.buttons import PRESSES
 from bot.slack.visit import Visit
 
-DECIDING = frozenset(("approve", "reject", "choose", "answer", "reword"))
+DECIDING = frozenset(("approve", "reject", "choose", "answer", "reword", "unlock"))
 """For these, who the person is must be asked of Slack rather than remembered."""
 
 _BY_ID: dict[str, Callable[[Visit, int], Awaitable[Screen | None]]] = {
@@ -36,7 +38,7 @@ _BY_ID: dict[str, Callable[[Visit, int], Awaitable[Screen | None]]] = {
     "event": inbox.event,
     "replay": inbox.replay,
     "ticket": ticket_command.show,
-    "start_ticket": ticket_command.start,
+    "start_ticket": picker.start,
     "stop_ticket": ticket_command.stop,
     "edit_ticket": ticket.open_to_edit,
     "recur": ticket_command.recur,
@@ -45,6 +47,7 @@ _BY_ID: dict[str, Callable[[Visit, int], Awaitable[Screen | None]]] = {
     "drop_followup": followup_command.cancel,
     "answer": decision.open_answer,
     "reword": decision.open_rewording,
+    "unlock": decision.open_password,
 }
 _REPLAYS: dict[str, Literal["failed", "paused", "capped"]] = {
     "replay_failed": "failed",
@@ -115,6 +118,8 @@ async def press(visit: Visit, action: str, value: str) -> Screen | None:
             return await replies.discard(visit, value)
         case "older":
             return await replies.run_history(visit, int(first) if first else None, int(second))
+        case _ if action in PRESSES:
+            return await PRESSES[action](visit, first, second)
         case _ if action in _BY_ID:
             return await _BY_ID[action](visit, int(value))
         case _:

@@ -19,6 +19,7 @@ from bot.slack.blocks import (
     section,
     shown,
 )
+from bot.slack.missions.words import chosen
 from bot.slack.typed import with_names
 from bot.slack.wording import bold, mention, mentions, moment
 from playbooks.work import hosts_of
@@ -136,7 +137,8 @@ def _facts(routine: Shown) -> list[tuple[str, str | None]]:
         ("Outside writes", ":unlock: Go out without asking" if definition.full_access else None),
         ("Cost", _cost(routine)),
         ("Failures go to", mentions(definition.notify)),
-        ("Tickets", {"each-run": "One for each run", "reused": "One, reused"}.get(definition.ticket)),
+        ("Tickets", {"each-run": "One for each run", "reused": "One, reused"}.get(definition.ticketing or "")),
+        ("Mission", chosen(definition.mission) if definition.mission else None),
         ("Shares threads by", definition.thread_key and shown(definition.thread_key, 500)),
         ("Expects a good run every", definition.expect),
         ("Last alert" if routine.routine.watcher else "Last run", last_run(routine)),

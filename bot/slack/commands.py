@@ -11,6 +11,7 @@ from bot.slack.api import Json
 from bot.slack.blocks import Screen, button
 from bot.slack.form import routine as form
 from bot.slack.form.secret import open_secret
+from bot.slack.missions import night
 from bot.slack.mistakes import mistake
 from bot.slack.one_line import WHEN_FORMS, read_routine
 from bot.slack.typed import decoded, straightened, with_names
@@ -30,7 +31,7 @@ _NAMED: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
     "secret": open_secret,
     "delete": replies.delete,
 }
-_VERBS = ("new", "list", "history", "rollback", "connect", "transfer", "audit", "help", *_NAMED)
+_VERBS = ("new", "list", "history", "rollback", "connect", "transfer", "audit", "settings", "help", *_NAMED)
 _VERSION = re.compile(r"(.+?) (?:to )?(?:version |v)?([0-9]{1,9})", re.IGNORECASE)
 _LONGEST_NAME, _WORDS_IN_A_NAME = 300, 8
 
@@ -38,7 +39,7 @@ _LONGEST_NAME, _WORDS_IN_A_NAME = 300, 8
 def parses(_visit: Visit, text: str) -> bool:
     """Whether a message is this command, and no sentence that starts with its name."""
     verb, *rest = text.lower().split() or ["list"]
-    if verb in ("list", "help"):
+    if verb in ("list", "help", "settings"):
         return not rest
     is_a_name = len(rest) <= _WORDS_IN_A_NAME and not any(sign in text for sign in ",?")
     return verb in ("new", "connect", "transfer") or (verb in _VERBS and is_a_name)
@@ -72,6 +73,9 @@ async def _do(visit: Visit, verb: str, name: str) -> Screen | None:
         return await replies.help_screen(visit)
     if verb == "new":
         await form.open_new(visit)
+        return None
+    if verb == "settings":
+        await night.open_preferences(visit)
         return None
     if verb == "history":
         return await replies.run_history(visit, name or None)

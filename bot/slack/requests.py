@@ -8,15 +8,16 @@ from bot.slack.wording import bold, listed, mention, mentions, moment
 from playbooks.access import Directory
 from store.approvals import Approval
 from store.notices import About
-from store.prose import Prose
-from store.subjects import Action, HeldResult, Question, Subject, Write
+from store.prose import Prose, fenced
+from store.subjects import Action, Checkpoint, Gate, HeldResult, Password, Question, Subject, Write
 
 
 async def request(directory: Directory, about: About, approval: Approval, *, reminder: bool) -> Post:
     subject = approval.subject
-    body = (
-        with_notes(subject.prose, warned(subject.warnings)) if isinstance(subject, HeldResult) else Prose(subject.text)
-    )
+    if isinstance(subject, HeldResult):
+        body = with_notes(subject.prose, warned(subject.warnings))
+    else:
+        body = Prose(fenced(subject.text) if isinstance(subject, Checkpoint) else subject.text)
     pending = approval.state == "pending"
     opening = (":bell: Reminder: " if reminder else ":raising_hand: ") if pending else ""
     return Post(
@@ -42,6 +43,12 @@ async def asks(directory: Directory, name: str, subject: Subject) -> str:
             return f"{name} asks to make this request"
         case Question():
             return f"{name} has a question"
+        case Gate():
+            return f"{name} is held at {bold(subject.label)}"
+        case Checkpoint():
+            return f"{name} failed the check of {bold(subject.label)}"
+        case Password():
+            return f"{name} uses your personal model account"
 
 
 def standing(approval: Approval) -> str:
@@ -57,6 +64,14 @@ def standing(approval: Approval) -> str:
             return f":hourglass_flowing_sand: {so_far}Waiting for {who}, until {when}."
         case "approved" if isinstance(approval.subject, Question):
             return f":white_check_mark: Answered{by}, {when}: {shown(approval.answer or '', 1000)}"
+        case "approved" if isinstance(approval.subject, Checkpoint):
+            return f":arrow_forward: Tried again{by}, {when}."
+        case "approved" if isinstance(approval.subject, Password):
+            return f":unlock: Unlocked{by}, {when}."
+        case "rejected" if isinstance(approval.subject, Checkpoint):
+            return f":no_entry_sign: Stopped{by}, {when}."
+        case "skipped":
+            return f":fast_forward: Skipped{by}, {when}: {shown(approval.answer or '', 1000)}"
         case "approved":
             return f":white_check_mark: Approved by {mentions(approval.votes)}, {when}."
         case "rejected":
@@ -75,6 +90,14 @@ def _undecided(approval: Approval) -> list[str]:
 
 def buttons(approval: Approval) -> list[Json | None]:
     subject = approval.subject
+    if isinstance(subject, Checkpoint):
+        return [
+            button("Try again", "approve", approval.id, "primary"),
+            button("Skip", "skip_step", f"{approval.run_id}:{subject.step}"),
+            button("Stop", "reject", approval.id, "danger"),
+        ]
+    if isinstance(subject, Password):
+        return [button("Unlock", "unlock", approval.id, "primary"), button("Reject", "reject", approval.id, "danger")]
     if isinstance(subject, Question):
         choices = enumerate(subject.choices)
         return [button(choice, f"choose:{index}", f"{approval.id}:{index}") for index, choice in choices] or [

@@ -17,6 +17,7 @@ from bot.slack.blocks import IN_PLACE, Screen, note, shown
 from bot.slack.directory import SlackDirectory
 from bot.slack.form import backtest, connection, decision, followup, routine, secret, ticket
 from bot.slack.form.inputs import errors
+from bot.slack.missions import amending, night, picker, shelf_forms, step_form
 from bot.slack.mistakes import cause_of, mistake
 from bot.slack.visit import FormOffered, Visit, in_time
 from playbooks.access import DirectoryDown, Person
@@ -28,13 +29,26 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_DECISIONS = {decision.ANSWER: decision.submit_answer, decision.REWORDING: decision.submit_rewording}
+_DECISIONS = {
+    decision.ANSWER: decision.submit_answer,
+    decision.PASSWORD: decision.submit_password,
+    decision.REWORDING: decision.submit_rewording,
+}
 _FORMS: dict[str, Callable[[Visit, Json], Awaitable[Screen | None]]] = {
     connection.CONNECTION: connection.submit,
     secret.SECRET: secret.submit_secret,
     followup.FOLLOWUP: followup.submit,
     ticket.TICKET: ticket.submit,
     ticket.SETTINGS: ticket.submit_settings,
+    picker.PICKER: picker.submit,
+    amending.SKIP: amending.submit_skip,
+    amending.ADD: amending.submit_add,
+    step_form.STEP: step_form.submit_step,
+    step_form.TUNING: step_form.submit_tuning,
+    shelf_forms.TEMPLATE: shelf_forms.submit_template,
+    shelf_forms.PHASES: shelf_forms.submit_phases,
+    shelf_forms.MISSIONS: shelf_forms.submit_missions,
+    night.PREFERENCES: night.submit_preferences,
 }
 _ACK_SECONDS = 2.4  # of Slack's three
 _CHECK_SECONDS = 2.2  # for a form, whose commit needs the rest
@@ -196,7 +210,10 @@ class Router:
             while (latest := self._to_redraw[view_id]) is not drawn:
                 try:
                     visit = await self._visit(latest["user"]["id"], _channel_of(latest["view"]), latest["trigger_id"])
-                    await routine.redraw(visit, latest["view"], more=latest["more"], starter=latest["starter"])
+                    if latest["view"]["callback_id"] == picker.PICKER:
+                        await picker.redraw(visit, latest["view"])
+                    else:
+                        await routine.redraw(visit, latest["view"], more=latest["more"], starter=latest["starter"])
                     drawn = latest
                 except SlackError as error:
                     if not error.may_pass or not (tries := tries - 1):

@@ -7,6 +7,7 @@ from bot.slack.api import Json
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, option, plain, section, shown
 from bot.slack.followup_lists import purpose
 from bot.slack.mentions import name_of
+from bot.slack.missions import night, receipts
 from bot.slack.posts import Post
 from bot.slack.typed import with_names
 from bot.slack.wording import bold, countdown, listed, mention, moment
@@ -32,6 +33,9 @@ async def card(directory: Directory, shown_card: Card) -> Post:
         head.append(section(shown(with_names(ticket.description), 1500)))
     if shown_card.blockers:
         head.append(section(f":no_entry_sign: Blocked by {listed(each.handle for each in shown_card.blockers)}"))
+    if run and run.status == "waiting" and run.reason:
+        head.append(context(f":hourglass_flowing_sand: {shown(run.reason, 500)}"))
+    head += [*receipts.on_card(shown_card.mission), *await night.on_card(directory, shown_card.shift)]
     if upcoming := shown_card.upcoming:
         head.append(section(f"*Upcoming*   next {countdown(upcoming[0].at)}"))
         for each in upcoming:
@@ -57,6 +61,7 @@ def _controls(shown_card: Card) -> list[Json]:
     own_run = shown_card.working and run and run.trigger == "ticket"
     buttons = [
         button("Stop", "stop_ticket", ticket.id) if own_run else button("Start", "start_ticket", ticket.id, "primary"),
+        *receipts.buttons(shown_card.mission, may_add=shown_card.takes_steps),
         button("Follow up", "follow_ticket", ticket.id),
         button("Edit", "edit_ticket", ticket.id),
         None if ticket.recurring else button("Make this recurring", "recur", ticket.id),

@@ -11,14 +11,20 @@ from bot.slack import ticket_cards
 from bot.slack.blocks import Screen, button, context, note, shown
 from bot.slack.form import routine as routine_form
 from bot.slack.form import ticket as form
+from bot.slack.missions import night, picker, shelves
 from bot.slack.mistakes import mistake
 from bot.slack.typed import decoded, straightened, with_names, without_labels
 from bot.slack.visit import Visit
 from bot.slack.wording import mention, ticket_help
 from playbooks.access import DirectoryDown
+from store.definition import MissionChoice
 
 _A_COLUMN, _A_PAGE, _LONGEST_TITLE = 8, 20, 200
+_TERMS = re.compile(
+    r"(?: on (?P<before>\S+))?(?P<reset> (?:at|after) (?:the )?(?:next )?reset)?(?: on (?P<after>\S+))?", re.IGNORECASE
+)
 _EXAMPLES = {
+    "start": "start T-12 at reset",
     "move": "move T-12 review",
     "assign": "assign T-12 @dana",
     "block": "block T-12 by T-7",
@@ -32,9 +38,13 @@ async def show(visit: Visit, reference: Reference) -> Screen:
     return Screen(post.text, [*post.head, context(post.label, f"in {mention(card.ticket.project)}"), *post.foot])
 
 
-async def start(visit: Visit, reference: Reference) -> Screen:
-    ticket = (await tickets.start(visit.desk, visit.person, reference)).ticket
-    return note(f":arrow_forward: The worker of *{ticket.handle}* has started, and answers in the card's thread.")
+async def _start(visit: Visit, reference: Reference, terms: str) -> Screen | None:
+    if not (found := _TERMS.fullmatch(f" {terms}".rstrip(" ."))):
+        raise Refusal(f"I don't understand “{terms}”. After the ID, `start` takes `at reset` and `on ACCOUNT`.")
+    account = found["before"] or found["after"]
+    if found["reset"]:
+        return await night.propose(visit, reference, MissionChoice(), account)
+    return await picker.start(visit, reference, account)
 
 
 async def stop(visit: Visit, reference: Reference) -> Screen:
@@ -67,7 +77,6 @@ async def column(visit: Visit, project: str, key: str, before: int | None) -> Sc
 
 _BY_ID: dict[str, Callable[[Visit, Reference], Awaitable[Screen | None]]] = {
     "show": show,
-    "start": start,
     "stop": stop,
     "recur": recur,
     "edit": form.open_to_edit,
@@ -121,14 +130,15 @@ async def _do(visit: Visit, verb: str, rest: str) -> Screen | None:
     if verb in ("", "board", "help"):
         return helped if verb == "help" else await board(visit) if verb else (await board(visit)).then(helped)
     if verb == "settings":
-        await form.open_settings(visit)
-        return None
+        return await shelves.overview(visit, await visit.board())
     if verb not in _VERBS:
         advice = did_you_mean(verb, _VERBS) or " To make a ticket, put `new` before its title."
         raise Refusal(f"`{visit.slash('ticket')}` has no “{with_names(verb[:100])}”.{advice}")
     ticket, _, argument = " ".join(rest.split()).partition(" ")
     if not ticket:
         raise Refusal("Say which ticket, by its ID.")
+    if verb == "start":
+        return await _start(visit, ticket, argument)
     if verb in _BY_ID:
         if argument:
             raise Refusal(f"I don't understand “{argument}”. `{verb}` takes only the ticket's ID.")

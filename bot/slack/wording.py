@@ -106,7 +106,8 @@ def routine_help(command: str) -> str:
         "follows any other.\n"
         f"`{command} list`   `{command} history [NAME]`   `{command} rollback NAME [VERSION]`\n"
         f"`{command} show|edit|run|test|pause|resume|inbox|secret|delete NAME`\n"
-        f"`{command} connect`   `{command} transfer NAME to @person`   `{command} audit [NAME]`"
+        f"`{command} connect`   `{command} transfer NAME to @person`   `{command} audit [NAME]`   "
+        f"`{command} settings`"
     )
 
 
@@ -130,5 +131,6 @@ def ticket_help(command: str) -> str:
     return (
         f"`{command} new TITLE`   `{command} board`   `{command} settings`\n"
         f"`{command} show|start|stop|edit|recur T-12`   `{command} move T-12 COLUMN`\n"
-        f"`{command} assign T-12 @person`   `{command} block|unblock T-12 by T-7`"
+        f"`{command} assign T-12 @person`   `{command} block|unblock T-12 by T-7`\n"
+        f"`{command} start T-12 at reset [on ACCOUNT]`"
     )

@@ -15,6 +15,7 @@ from bot.actions.preview import preview, preview_moment
 from bot.web.answers import error, rfc3339
 from bot.web.apply_api import ApplyApi
 from bot.web.connection_api import ConnectionApi
+from bot.web.mission_api import MissionApi
 from bot.web.oversight_api import OversightApi
 from bot.web.reading import body_of, number_in, paging_of
 from bot.web.shapes import (
@@ -85,6 +86,7 @@ class Api:
             ("POST", "/routines/{handle}/check", self._check, 200),
             ("POST", "/preview", self._preview, 200),
             *TicketApi(self._desk).table(),
+            *MissionApi(self._desk).table(),
             *ConnectionApi(self._desk).table(),
             *OversightApi(self._desk).table(),
             *ApplyApi(self._desk).table(),

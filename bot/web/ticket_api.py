@@ -1,27 +1,32 @@
 """The API's routes for tickets, projects and follow-ups."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal
+from dataclasses import asdict
+from typing import Any
 
 from aiohttp import web
 from pydantic import BaseModel
 
-from bot.actions import boards, fields, followups, tickets
+from bot.actions import boards, fields, followups, library, starting, tickets
 from bot.actions.desk import Desk
 from bot.actions.tickets import Card
 from bot.web.answers import rfc3339
 from bot.web.reading import body_of, paging_of
+from playbooks.missions.catalogue import Catalogue
 from store import followups as stored_followups
-from store.definition import Line, Lines
+from store.definition import Line, Lines, MissionChoice
 from store.followups import FollowUp
-from store.projects import BUILDING, PLANNING, Project
+from store.missions import Entry, Receipt
+from store.projects import Project
 
 Json = dict[str, Any]
 Route = tuple[str, str, Callable[[web.Request], Awaitable[Json]], int]
 
+_OVERRIDE = "missions_enabled_override"
 
-class _Start(BaseModel):
-    mode: Literal["build", "planning"] = "build"
+
+class _Start(MissionChoice):
+    account: Line | None = None
 
 
 class _Move(BaseModel):
@@ -32,6 +37,7 @@ class _Settings(BaseModel):
     columns: Lines | None = None
     hosts: Lines | None = None
     may_create_routines: bool | None = None
+    missions_enabled_override: bool | None = None
 
 
 class TicketApi:
@@ -67,10 +73,9 @@ class TicketApi:
         return _ticket_json(await tickets.find(self._desk, None, request.match_info["id"]))
 
     async def _start(self, request: web.Request) -> Json:
-        mode = fields.read(_Start, await body_of(request) if request.can_read_body else {}).mode
-        return _ticket_json(
-            await tickets.start(self._desk, None, request.match_info["id"], BUILDING if mode == "build" else PLANNING)
-        )
+        asked = fields.read(_Start, await body_of(request) if request.can_read_body else {})
+        choice = MissionChoice(**asked.model_dump(exclude_unset=True, exclude={"account"}))
+        return _ticket_json(await starting.now(self._desk, None, request.match_info["id"], choice, asked.account))
 
     async def _stop(self, request: web.Request) -> Json:
         await tickets.stop(self._desk, None, request.match_info["id"])
@@ -83,15 +88,21 @@ class TicketApi:
         return await self._show(request)
 
     async def _show_project(self, request: web.Request) -> Json:
-        return _project_json(await boards.settings(self._desk, None, request.match_info["id"]))
+        project = await boards.settings(self._desk, None, request.match_info["id"])
+        return _project_json(project, await library.read(self._desk, None, project.channel))
 
     async def _change_project(self, request: web.Request) -> Json:
         given = {name: value for name, value in (await body_of(request)).items() if name != "id"}
+        overriding = _OVERRIDE in given
+        given = {name: value for name, value in given.items() if name != _OVERRIDE or value is not None}
         asked, old = fields.read(_Settings, given), await boards.settings(self._desk, None, request.match_info["id"])
         columns = old.columns if asked.columns is None else [(None, name) for name in asked.columns]
         hosts = old.hosts if asked.hosts is None else asked.hosts
         drafting = old.may_create_routines if asked.may_create_routines is None else asked.may_create_routines
-        return _project_json(await boards.change(self._desk, None, old.channel, columns, hosts, drafting))
+        await boards.change(self._desk, None, old.channel, columns, hosts, drafting)
+        if overriding:
+            await library.set_enabled(self._desk, None, old.channel, asked.missions_enabled_override)
+        return await self._show_project(request)
 
     async def _list_followups(self, request: web.Request) -> Json:
         paging = paging_of(request)
@@ -104,7 +115,7 @@ class TicketApi:
 
 
 def _ticket_json(card: Card) -> Json:
-    ticket = card.ticket
+    ticket, entries = card.ticket, card.mission.shown if card.mission else []
     return {
         "id": ticket.handle,
         **{name: getattr(ticket, name) for name in ("title", "description", "labels", "project", "owner", "assignee")},
@@ -114,17 +125,27 @@ def _ticket_json(card: Card) -> Json:
         "made_by": card.made_by,
         "blocked_by": [blocker.handle for blocker in card.blockers],
         "last_run": ticket.last_run,
+        "attended": ticket.attended,
+        "held_at": card.hold._asdict() if card.hold else None,
+        "receipts": [_receipt_json(each, each.receipt) for each in entries if each.receipt],
+        "steps": [{"step_key": each.step.key, "label": each.step.label, "state": each.state} for each in entries],
+        "starts_at": rfc3339(card.shift.at) if card.shift else None,
         "followups": [followup.handle for followup in card.upcoming],
         "created_at": rfc3339(ticket.created_at),
     }
 
 
-def _project_json(project: Project) -> Json:
+def _receipt_json(entry: Entry, receipt: Receipt) -> Json:
+    return {"step_key": entry.step.key, "label": entry.step.label, **asdict(receipt), "at": rfc3339(receipt.at)}
+
+
+def _project_json(project: Project, catalogue: Catalogue) -> Json:
     return {
         "id": project.channel,
         "columns": [column.name for column in project.columns],
         "hosts": project.hosts,
         "may_create_routines": project.may_create_routines,
+        _OVERRIDE: catalogue.project.enabled,
     }
 
 

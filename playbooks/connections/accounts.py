@@ -4,7 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pydantic import ValidationError
+
 from store.connections import Price
+from store.usage import ALLOWANCE_FORMS, OPERATORS, Allowance
 
 _PRICE = re.compile(r"\$?([0-9]{1,6}(?:\.[0-9]+)?) ?/ ?\$?([0-9]{1,6}(?:\.[0-9]+)?)")
 
@@ -18,6 +21,8 @@ class ModelAccount:
     price: Price | None = None
     guarded: bool = False
     """Whether its URL is kept off private networks, as any is that the operator did not set."""
+    connection: str = OPERATORS
+    allowance: Allowance | None = None
 
     def __str__(self) -> str:
         return self.name if self.provider == "compatible" else f"{self.provider}:{self.name}"
@@ -37,3 +42,10 @@ def read_price(text: str) -> Price:
     if not (found := _PRICE.fullmatch(text.strip())):
         raise ValueError("it must be the dollars for a million tokens in and out, such as 3/15")
     return Price(input=float(found[1]), output=float(found[2]))
+
+
+def read_allowance(text: str) -> Allowance:
+    try:
+        return Allowance.model_validate(text)
+    except ValidationError:
+        raise ValueError(ALLOWANCE_FORMS) from None

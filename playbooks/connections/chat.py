@@ -1,12 +1,13 @@
 """A conversation with a model, one turn at a time, through pydantic-ai."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from inspect import cleandoc
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import httpx2
 import pydantic_ai
 from pydantic import BaseModel, ValidationError
 from pydantic_ai import exceptions
@@ -27,7 +28,9 @@ from playbooks.connections.accounts import ModelAccount
 from playbooks.connections.hosts import PrivateHosts
 from playbooks.connections.models import ModelFailed
 from playbooks.connections.prices import CHARACTERS_A_TOKEN
+from playbooks.connections.reported import limit_in
 from store.prose import well_formed
+from store.usage import Limit
 
 if TYPE_CHECKING:
     from pydantic_ai.models.anthropic import AnthropicModel
@@ -38,6 +41,7 @@ pydantic_ai.BANNER_ENABLED = False  # it would look for a newer version over the
 Form = TypeVar("Form", bound=BaseModel)
 
 _SECONDS = 600
+_UNLIMITED = httpx2.Limits(max_connections=None)  # the pool of agents is the bound
 # Local servers take any word as their key, and such a word may be part of an answer.
 _SHORTEST_KEY = 12
 _PASSING = (
@@ -61,16 +65,27 @@ class Reply:
     calls: list[Call]
     finish_reason: str | None
 
+    def filled_in(self, form: type[Form]) -> Form | None:
+        try:
+            return form.model_validate_json(self.calls[0].arguments if self.calls else self.text)
+        except ValidationError:
+            return None
+
 
 class Chat:
     def __init__(self, account: ModelAccount, private_hosts: PrivateHosts) -> None:
         self.account = account
-        self.model = _connect(account, private_hosts)
+        self.reported: Limit | None = None
+        """With its provider's latest answer."""
+        self.model = _connect(account, private_hosts, self._note_limit)
         prices.of_tokens(account, 1, 1)  # loads their table while this is still off the event loop
         self.model.client.max_retries = 0  # the agent backs off itself, and can say why it is waiting
 
     async def close(self) -> None:
         await self.model.client.close()
+
+    async def _note_limit(self, response: httpx2.Response) -> None:
+        self.reported = limit_in(response.headers)
 
     def begin(
         self,
@@ -92,17 +107,12 @@ class Chat:
         ]
         return Conversation(self, instructions, messages, ModelRequestParameters(function_tools=offered))
 
-    async def fill_in(self, instructions: str, prompt: str, form: type[Form]) -> tuple[Form | None, float | None]:
-        """One structured answer with no tools, if the model gave a usable one, and what that cost."""
+    def begin_form(self, instructions: str, prompt: str, form: type[BaseModel]) -> "Conversation":
+        """For one structured answer, with no tools."""
         parameters = ModelRequestParameters(
             output_mode="tool", output_tools=[replace(_offered("answer", form), kind="output")], allow_text_output=False
         )
-        conversation = Conversation(self, instructions, [prompt], parameters)
-        reply = conversation.hear(turn := await conversation.request())
-        try:
-            return form.model_validate_json(reply.calls[0].arguments if reply.calls else reply.text), turn["usd"]
-        except ValidationError:
-            return None, turn["usd"]
+        return Conversation(self, instructions, [prompt], parameters)
 
 
 class Conversation:
@@ -132,7 +142,8 @@ class Conversation:
         else:  # a server that reports no usage must not slip past a money cap
             sent = len(ModelMessagesTypeAdapter.dump_json(self._messages))
             usd = prices.of_tokens(self._chat.account, sent // CHARACTERS_A_TOKEN, len(dumped) // CHARACTERS_A_TOKEN)
-        return {"turn": json.loads(self._without_key(well_formed(dumped))), "tokens": tokens, "usd": usd}
+        turn = json.loads(self._without_key(well_formed(dumped)))
+        return {"turn": turn, "tokens": tokens, "usd": usd, "limit": self._chat.reported}
 
     def hear(self, recorded: dict[str, Any]) -> Reply:
         (response,) = ModelMessagesTypeAdapter.validate_python(recorded["turn"])
@@ -140,6 +151,9 @@ class Conversation:
         self._messages.append(response)
         calls = [Call(call.tool_call_id, call.tool_name, call.args_as_json_str()) for call in response.tool_calls]
         return Reply(response.text or "", calls, response.finish_reason)
+
+    def say(self, text: str) -> None:
+        self._messages.append(ModelRequest.user_text_prompt(text, instructions=self._instructions))
 
     def answer(self, results: Iterable[tuple[Call, Any]]) -> None:
         parts = [ToolReturnPart(call.tool, _as_json(value), call.id) for call, value in results]
@@ -163,11 +177,14 @@ class Conversation:
         what = f"answered {status}" if status else "gave no usable answer"
         hint = " Ask the operator to check its key." if isinstance(error, exceptions.ModelAuthenticationError) else ""
         passing = isinstance(error, _PASSING) or status in (408, 429) or (status or 0) >= 500
-        return ModelFailed(
+        failure = ModelFailed(
             f"The model {account} {what}: {well_formed(said)}.{hint}",
             passing=passing and not isinstance(error, exceptions.ModelQuotaExceededError),  # a 429 too, but it lasts
             retry_after=getattr(error, "retry_after", None),
         )
+        if status == 429 and (lasts := failure.retry_after or (self._chat.reported and self._chat.reported.seconds)):
+            failure.limit = Limit(1, lasts)
+        return failure
 
 
 def _as_json(value: Any) -> str:
@@ -196,22 +213,27 @@ def _portable(schema: Any) -> Any:
 
 
 def _connect(
-    account: ModelAccount, private_hosts: PrivateHosts
+    account: ModelAccount, private_hosts: PrivateHosts, on_answer: Callable[[httpx2.Response], Awaitable[None]]
 ) -> "AnthropicModel | OpenAIChatModel | OpenAIResponsesModel":
     """Import only the provider in use."""
+    options: dict[str, Any] = {
+        "timeout": httpx2.Timeout(_SECONDS, connect=10),
+        "event_hooks": {"response": [on_answer]},
+    }
+    guard = account.url and account.guarded
+    client = guarded.client(private_hosts, **options) if guard else httpx2.AsyncClient(limits=_UNLIMITED, **options)
     if account.provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
-        return AnthropicModel(account.name, provider=AnthropicProvider(api_key=account.key))
+        return AnthropicModel(account.name, provider=AnthropicProvider(api_key=account.key, http_client=client))
 
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     if account.url:
-        client = guarded.client(private_hosts, timeout=_SECONDS) if account.guarded else None
         provider = OpenAICompatibleProvider("compatible", base_url=account.url, api_key=account.key, http_client=client)
         return OpenAIChatModel(account.name, provider=provider)
     # OpenAI's reasoning models take tools only on the Responses API.
-    return OpenAIResponsesModel(account.name, provider=OpenAIProvider(api_key=account.key))
+    return OpenAIResponsesModel(account.name, provider=OpenAIProvider(api_key=account.key, http_client=client))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
+from cachetools import TTLCache
 from yarl import URL
 
 from playbooks import access
@@ -25,10 +26,22 @@ from store.vault import Vault
 # A server may read such a path as another one than it seems to be.
 _DOUBTFUL_PATH = re.compile(r"\.\.|//|[;\\]|%(?:2[5EF]|3B|5C|00)", re.IGNORECASE)
 _PORT = re.compile(r"(?P<host>\[.*\]|[^:]*):(?P<port>[0-9]+)")
+_UNLOCKED_SECONDS = 600
 
 
 class Unusable(Exception):
     """With a reason that the routine's owner can act on."""
+
+
+class Locked(Unusable):
+    """Only a run that a person asked for can go on, once they have given the password."""
+
+    def __init__(self, account: Connection) -> None:
+        super().__init__(
+            f"It uses the personal account `{account.name}`, which needs its password at each run. "
+            "Make it on demand, or choose a shared account."
+        )
+        self.account = account
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +52,12 @@ class Keys:
     private_hosts: PrivateHosts
     redactor: Redactor
     model: Model | None
+    personal: bool = False
+
+    async def aclose(self) -> None:
+        """A personal account's client goes with its run, and its key with that."""
+        if self.personal and self.model:
+            await self.model.close()
 
     def bound_to(self, url: URL) -> list[Connection]:
         return [each for each, _ in self.opened.values() if any(_binds(entry, url) for entry in each.settings.hosts)]
@@ -91,12 +110,23 @@ class Keyring:
     ) -> None:
         self._database, self._directory, self._vault = database, directory, vault
         self._models, self._private_hosts = models, private_hosts
+        self._unlocked: TTLCache[int, str] = TTLCache(1000, _UNLOCKED_SECONDS)
 
-    async def keys_for(self, definition: Definition) -> Keys:
+    def hand_over(self, run_id: int, key: str) -> None:
+        """A personal account's key, for that run's next go. It is held only in this process's memory."""
+        self._unlocked[run_id] = key
+
+    async def keys_for(self, definition: Definition, run_id: int = 0) -> Keys:
         found = await self._permitted(definition) if definition.needs else {}
         opened = {name: (found[name], self._secret(found[name])) for name in definition.connections}
         redactor = Redactor(secret for _, secret in opened.values() if secret)
-        return Keys(opened, self._private_hosts, redactor, self.model(found.get(definition.model or "")))
+        account = found.get(definition.model or "")
+        if not (account and account.locked and definition.uses_model):
+            return Keys(opened, self._private_hosts, redactor, self.model(account))
+        if (key := self._unlocked.pop(run_id, None)) is None:
+            raise Locked(account)
+        model = Model(replace(self._account(account), key=key), self._private_hosts)
+        return Keys(opened, self._private_hosts, redactor, model, personal=True)
 
     def model(self, named: Connection | None) -> Model | None:
         """That account's, or else the operator's."""
@@ -116,11 +146,13 @@ class Keyring:
         return found
 
     def _account(self, connection: Connection) -> ModelAccount:
-        settings = connection.settings
-        account = account_for(settings.model or "", settings.url, self._secret(connection), settings.price)
+        settings, key = connection.settings, None if connection.locked else self._secret(connection)
+        account = account_for(settings.model or "", settings.url, key, settings.price)
         if account is None:
             raise Unusable(f"The connection `{connection.name}` is not a model account.")
-        return replace(account, guarded=bool(connection.added_by))
+        return replace(
+            account, guarded=bool(connection.added_by), connection=connection.name, allowance=settings.allowance
+        )
 
     def _secret(self, connection: Connection) -> str | None:
         return self._vault.open(connection.sealed) if connection.sealed else None

@@ -2,11 +2,13 @@
 
 import asyncio
 import gc
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from playbooks.connections import prices
 from playbooks.connections.accounts import ModelAccount
 from playbooks.connections.hosts import PrivateHosts
+from store.usage import Limit, Use
 
 if TYPE_CHECKING:
     from playbooks.connections.chat import Chat
@@ -19,6 +21,7 @@ class ModelFailed(Exception):
 
     def __init__(self, reason: str, *, passing: bool, retry_after: float | None = None) -> None:
         super().__init__(reason)
+        self.limit: Limit | None = None
         self.passing, self.retry_after = passing, retry_after
 
 
@@ -75,3 +78,7 @@ def no_price(model: Model) -> str:
         f"The price of the model {model.account} is not known, so a money cap cannot be kept. Use `caps.tokens`, "
         "or have the price set: in WATCHBILL_MODEL_PRICE, or on the model's connection."
     )
+
+
+def use_of(model: Model, tokens: int, limit: Sequence[float] | None) -> Use:
+    return Use(model.account.connection, model.account.allowance, tokens, Limit(*limit) if limit else None)

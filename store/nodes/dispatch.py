@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -45,7 +46,7 @@ class _Watched(Queries):
 class AmongNodes:
     def __init__(self, database: Database, url: str, takeover_seconds: float) -> None:
         self._database, self._takeover = database, timedelta(seconds=takeover_seconds)
-        self._line = Line(url)
+        self._line, self._own_entrypoint = Line(url), f"{jobs.ENTRYPOINT}-{secrets.token_hex(8)}"
         self._queries = _Watched(self._line)
         self._manager: QueueManager | None = None
         self._drainers: Drainers | None = None
@@ -57,7 +58,7 @@ class AmongNodes:
 
     async def start(self, drains: Mapping[str, Drain]) -> None:
         await self._database.write(jobs.install)
-        self._database.before_commit(jobs.enqueue_woken)
+        self._database.before_commit(lambda tx: jobs.enqueue_woken(tx, self._own_entrypoint))
         self._drainers, self._queries.dequeued_at = Drainers(self._database, drains), time.monotonic()
         self._tasks = [asyncio.create_task(self._manage()), asyncio.create_task(self._sweep())]
 
@@ -76,12 +77,13 @@ class AmongNodes:
         self._line.hang_up()
         managing.cancel()
         with suppress(Unavailable, TimeoutError):
-            await asyncio.wait_for(self._database.write(jobs.sweep), _STOP_SECONDS)
+            await asyncio.wait_for(self._database.write(jobs.sweep, self._takeover), _STOP_SECONDS)
 
     async def _manage(self) -> None:
         while self._drainers:
             self._manager = QueueManager(self._queries)
-            self._manager.entrypoint(jobs.ENTRYPOINT)(self._do)
+            for entrypoint in (jobs.ENTRYPOINT, self._own_entrypoint):
+                self._manager.entrypoint(entrypoint)(self._do)
             try:
                 await self._manager.run(
                     timedelta(seconds=_POLL_SECONDS),
@@ -108,7 +110,7 @@ class AmongNodes:
     async def _sweep(self) -> None:
         while True:
             try:
-                await self._database.write(jobs.sweep)
+                await self._database.write(jobs.sweep, self._takeover)
                 await self._database.write(jobs.forget_finished)
             except Unavailable:
                 pass

@@ -1,9 +1,10 @@
 """A job says "drain these lanes". It is enqueued in the transaction that wakes them, and each lane names its job."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from pgqueuer import AsyncpgDriver, Queries
-from sqlalchemy import bindparam, column, exists, false, select, table, true, update
+from sqlalchemy import bindparam, column, delete, exists, false, func, select, table, true, update
 from sqlalchemy.util import await_
 
 from store.among import among
@@ -30,11 +31,14 @@ def install(tx: Tx) -> None:
     await_(queries.upgrade() if await_(queries.schema_is_installed()) else queries.install())
 
 
-def enqueue_woken(tx: Tx) -> None:
-    keys = list(dict.fromkeys(lease.key for lease in tx.effects.woken))
-    if groups := [keys[start : start + _LANES_A_JOB] for start in range(0, len(keys), _LANES_A_JOB)]:
+def enqueue_woken(tx: Tx, own_entrypoint: str) -> None:
+    woken = dict.fromkeys(lease.key for lease in tx.effects.woken)
+    keys, staying = [key for key in woken if key not in tx.effects.staying], tx.effects.staying & woken.keys()
+    groups = [keys[start : start + _LANES_A_JOB] for start in range(0, len(keys), _LANES_A_JOB)]
+    entrypoints = [ENTRYPOINT] * len(groups) + [own_entrypoint] * len(staying)
+    if groups := groups + [[key] for key in staying]:
         payloads: list[bytes | None] = ["\n".join(group).encode() for group in groups]
-        job_ids = await_(_queries(tx).enqueue([ENTRYPOINT] * len(groups), payloads, [0] * len(groups)))
+        job_ids = await_(_queries(tx).enqueue(entrypoints, payloads, [0] * len(groups)))
         for job_id, group in zip(job_ids, groups, strict=True):
             tx.run(_ASSIGN, keys=group, to_job=job_id)
 
@@ -51,9 +55,10 @@ def pick_up(tx: Tx, jobs: Sequence[tuple[int, bytes]]) -> list[list[Lease]]:
     return picked
 
 
-def sweep(tx: Tx) -> None:
-    """Dispatch again each busy lane whose job has gone."""
-    jobs = table(_queries(tx).qbe.settings.queue_table, column("id"))
+def sweep(tx: Tx, takeover: timedelta) -> None:
+    """Dispatch again each busy lane whose job has gone, or was for one node alone that has."""
+    jobs = table(_queries(tx).qbe.settings.queue_table, column("id"), column("entrypoint"), column("heartbeat"))
+    tx.run(delete(jobs).where(jobs.c.entrypoint != ENTRYPOINT, jobs.c.heartbeat < func.now() - takeover))
     woken_just_now = lanes.c.key.in_([lease.key for lease in tx.effects.woken])
     orphans = _AGAIN.where(
         lanes.c.wakes > 0, ~woken_just_now, ~exists(select(jobs.c.id).where(jobs.c.id == lanes.c.job))
@@ -63,7 +68,9 @@ def sweep(tx: Tx) -> None:
 
 def forget_finished(tx: Tx) -> None:
     """Nothing reads PgQueuer's log."""
-    await_(_queries(tx).clear_queue_log(ENTRYPOINT))
+    log = table(_queries(tx).qbe.settings.queue_table_log, column("entrypoint"))
+    if logged := list(tx.run(select(log.c.entrypoint).distinct()).scalars()):
+        await_(_queries(tx).clear_queue_log(logged))
 
 
 def _queries(tx: Tx) -> Queries:

@@ -164,6 +164,13 @@ class Users:
         await self.workspace.press(user, message, label, index)
         return next(iter(self.private(user, message.channel)[before:]), None) or self.now_shown(message, user)
 
+    async def start_ticket(self, name="T-1", user=OLIVE):
+        """With what the picker begins from."""
+        await self.type(f"/ticket start {name}", user)
+        before = len(self.private(user, ENG))
+        assert await self.workspace.submit(user) == {}
+        await eventually(lambda: self.private(user, ENG)[before:])
+
     def now_shown(self, message, user=None):
         return next(each for each in self.workspace.messages_in(message.channel, user) if each.ts == message.ts)
 

@@ -172,14 +172,14 @@ async def test_only_a_worker_that_a_person_started_drafts_and_only_if_the_projec
     await bot.routine("job", "Make a routine.", kind="markdown", project=ENG)
     for title in ("One", "Two", "Three"):
         await bot.type(f"/ticket new {title}")
-    await bot.type("/ticket start T-1")
+    await bot.start_ticket("T-1")
     await bot.sees("does not have", ENG)
     await bot.api("PUT", f"/projects/{ENG}", {"may_create_routines": True})
     assert (await bot.run("job"))["status"] == "warned"
     await bot.api("POST", "/tickets/T-2/start", {})
     await bot.run_when(3, lambda run: run["status"] == "warned")
 
-    await bot.type("/ticket start T-3", DANA)
+    await bot.start_ticket("T-3", DANA)
     await bot.press(await bot.sees("Draft routine", DANA), "Save", DANA)
     assert (await bot.api("GET", "/routines/sweep"))["owner"] == DANA
 

@@ -8,6 +8,7 @@ from bot.local.cast import DANA, ENG, EVE, OLIVE, OPS
 from store.durations import DAY, HOUR
 from store.nodes import dispatch
 from tests.scripted import HANGS, calls, says
+from tests.service.missions import add_personal, asked, unlock
 from tests.service.nodes import PATIENCE, SOON, Nodes, SlowSite
 from tests.service.rig import eventually
 
@@ -351,3 +352,26 @@ async def test_a_click_that_reaches_two_nodes_is_one_vote_and_one_delivery(nodes
     run = await a.delivered(run_id)
     await nodes.busy_with(0)
     assert (run["approvals"][0]["votes"], len(a.find("the figures"))) == ([DANA, EVE], 1)
+
+
+async def test_a_personal_account_is_used_on_the_node_that_was_given_its_password(nodes, pair, model):
+    first, _ = pair
+    await add_personal(first, model)
+    await first.routine("own", "Do it.", kind="markdown", model="mine")
+    for turn in range(6):
+        run = await first.run("own")
+        first.workspace.connect(first.slack.url, f"{pair[turn % 2].url}/slack/events")
+        await unlock(first)
+        assert (await first.run_when(run["id"], lambda run: run["finished_at"]))["node"] == "ab"[turn % 2]
+
+    # One that was meant for a node that has gone is handed on, and asks again.
+    run = await first.run("own")
+    await asked(first, "Unlock", OLIVE)
+    async with nodes.sql.transaction():
+        job = "INSERT INTO pgqueuer (priority, status, entrypoint, heartbeat) "
+        job += "VALUES (0, 'queued', 'drain-gone', now() - interval '2h') RETURNING id"
+        await nodes.sql.execute(
+            "INSERT INTO lanes VALUES ('runs:0:0', 1, 1, 0, $1, false)", await nodes.sql.fetchval(job)
+        )
+        await nodes.sql.execute("UPDATE runs SET status = 'queued', lane = 'runs:0:0' WHERE id = $1", run["id"])
+    await eventually(lambda: len(first.find("needs the password", OLIVE)) == 8)

@@ -68,6 +68,7 @@ async def test_the_worker_plans_builds_and_keeps_its_conversation_past_pruning(b
     await bot.sees("The plan", ENG)
     assert (await reaches(bot, "Planning"))["plan"] == "The plan"
     await bot.press(card, "Start")
+    await bot.workspace.submit(OLIVE)
     await bot.sees("The work", ENG)
     await reaches(bot, "Review")
 
@@ -85,14 +86,14 @@ async def test_the_worker_plans_builds_and_keeps_its_conversation_past_pruning(b
 async def test_a_worker_can_be_stopped_and_its_failure_is_in_the_thread(bot, model):
     model.script = [HANGS]
     card = await new(bot)
-    await bot.type("/ticket start T-1")
+    await bot.start_ticket("T-1")
     assert "already" in (await bot.type("/ticket start T-1")).text
     await eventually(lambda: "Stop" in bot.now_shown(card).buttons)
     await bot.press(bot.now_shown(card), "Stop", DANA)
     await shows(bot, card, "cancelled")
 
     model.script = [errs(400, "no such model")]
-    await bot.type("/ticket start T-1", DANA)
+    await bot.start_ticket("T-1", DANA)
     assert (await bot.sees("no such model", ENG)).thread_ts == card.ts and await bot.sees("no such model", DANA)
     await reaches(bot, "Building")
 
@@ -157,7 +158,7 @@ async def test_tickets_are_for_the_full_members_who_can_read_their_channel(bot):
 
 async def test_a_project_changes_its_columns_without_losing_a_ticket(bot, model):
     await new(bot)
-    await bot.type("/ticket settings")
+    await bot.press(await bot.type("/ticket settings"), "Board")
     await bot.workspace.fill(OLIVE, {"column_backlog": None, "column_building": "Doing", "columns": "QA, Staging"})
     assert "Backlog still holds tickets (T-1)" in (await bot.workspace.submit(OLIVE))["columns"]
     await bot.workspace.fill(OLIVE, {"column_backlog": "Ideas", "column_planning": None})
@@ -198,15 +199,15 @@ async def test_a_worker_fetches_only_where_people_or_the_project_said(bot, model
     site.pages["/"] = "<p>Reached</p>"
     model.script = [calls("fetch", url=site.url), says("First"), says("First")]
     await new(bot, "Nowhere")
-    await bot.type("/ticket start T-1")
+    await bot.start_ticket("T-1")
     assert "not among" in (await bot.sees("First", ENG)).words and site.requests == []
 
     await new(bot, f"Read {site.url}")
-    await bot.type("/ticket start T-2")
+    await bot.start_ticket("T-2")
     await reaches(bot, "Review", "T-2")
     await bot.api("PUT", f"/projects/{ENG}", {"hosts": ["127.0.0.1"]})
     await new(bot, "Listed")
-    await bot.type("/ticket start T-3")
+    await bot.start_ticket("T-3")
     await reaches(bot, "Review", "T-3")
     assert len(site.requests) == 2
 
@@ -219,7 +220,7 @@ async def test_a_worker_schedules_its_own_follow_ups_only_so_many_deep(bot, mode
             calls("follow_up", ticket="T-1", at=in_hours(bot, 1 + bool(round_)), message="again"),
             says(f"Round {round_}"),
         ]
-        await (bot.wait(HOUR + 60) if round_ else bot.type("/ticket start T-1"))
+        await (bot.wait(HOUR + 60) if round_ else bot.start_ticket("T-1"))
         answer = await bot.sees(f"Round {round_}", ENG)
         if not round_:
             await shows(bot, card, "by its worker")
@@ -305,7 +306,7 @@ async def test_a_ticket_stays_with_its_channel_when_its_owner_leaves(bot, model)
 async def test_a_waiting_worker_asks_in_the_thread_and_is_not_started_twice(bot, model):
     model.script = [calls("ask", question="Which?", choices=["This"]), calls("nothing_to_report", reason="All fine")]
     card = await new(bot)
-    await bot.type("/ticket start T-1", DANA)
+    await bot.start_ticket("T-1", DANA)
     question = await bot.sees("Which?", ENG)
     await shows(bot, card, "waiting")
     await bot.type("/ticket move T-1 backlog")
@@ -346,5 +347,5 @@ async def test_a_card_follows_its_blocker_and_comes_even_if_its_first_post_faile
     await bot.workspace.open_home(OLIVE)
     assert "The blocker" not in bot.workspace.home(OLIVE).words
 
-    await bot.type("/ticket start T-2")
+    await bot.start_ticket("T-2")
     await shows(bot, card, "Blocked by T-2")

@@ -7,10 +7,10 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
-from store import schema, timers
+from store import schema, tickets, timers
 from store.batcher import Unavailable
 from store.database import Database
-from store.engines import CannotOpen
+from store.engines import CannotOpen, open_engine
 from store.tables import metadata
 from store.vault import Vault, check_key
 
@@ -28,7 +28,8 @@ def _ddl(tx):
                 "FROM information_schema.columns WHERE table_schema = 'public' AND table_name != 'alembic_version'"
             )
         )
-    return dict(rows.all())
+    # SQLite lays out an added column in its own way.
+    return {name: "".join((sql or "").split()) for name, sql in rows}
 
 
 async def test_migrations_produce_exactly_the_declared_schema(location):
@@ -115,3 +116,19 @@ async def test_nodes_that_start_together_migrate_once_and_reconnect(postgresql):
         await asyncio.sleep(0.05)  # in which it sees its connections close
         await node.write(timers.earliest)
         await node.close()
+
+
+async def test_a_ticket_from_the_first_schema_opens_whole(location):
+    def as_it_was(connection):
+        schema.upgrade(connection, "0001")
+        connection.exec_driver_sql(
+            "INSERT INTO tickets (routine_id, project, stage, owner, recurring, zone, revision, drawn, created_at, "
+            "hosts, labels, title, description) VALUES (1, 'C1', 'review', 'U1', false, 'UTC', 1, 1, 0, '[]', '[]', "
+            + ("CAST('Old' AS BLOB), X'')" if connection.dialect.name == "sqlite" else "'Old', '')")
+        )
+
+    await (await open_engine(location, as_it_was)).close()
+    database = await Database.open(location, time.time)
+    ticket = await database.read(tickets.get, 1)
+    await database.close()
+    assert (ticket.title, ticket.stage, ticket.mission, ticket.attended) == ("Old", "review", None, False)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from store.definition import Check
-from store.prose import counted
+from store.prose import counted, escaped
 from triggers.looking.diffs import diff
 from triggers.looking.feeds import Entry
 from triggers.looking.results import Alert
 from triggers.looking.searching import Hit
-from triggers.looking.texts import escaped, quoted, short
+from triggers.looking.texts import quoted, short
 
 MOST_LISTED = 50
 

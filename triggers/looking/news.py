@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from store.definition import Check
-from store.prose import counted
+from store.prose import counted, escaped
 from triggers.looking import alerts
 from triggers.looking.baselines import Baseline, fingerprint, unpacked
 from triggers.looking.content import Content, read
 from triggers.looking.feeds import Entry, identities
 from triggers.looking.results import FailedCheck, Look
 from triggers.looking.searching import Hit, hits
-from triggers.looking.texts import escaped, flat, folded, quoted, short
+from triggers.looking.texts import flat, folded, quoted, short
 
 LONGEST_JUDGED = 200_000
 MOST_REMEMBERED = 5000

@@ -16,8 +16,6 @@ _AS_TYPED = {
     "i\u0307": "i",  # what the Turkish İ folds to
 }
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_MARKDOWN = re.compile(r"[\\`*\[<~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>+-]")
-_LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 
 
 def tidy(lines: Iterable[str]) -> str:
@@ -44,11 +42,6 @@ def short(text: str, longest: int) -> str:
 
 def quoted(text: str, longest: int = 100) -> str:
     return f"“{short(text, longest)}”"
-
-
-def escaped(line: str) -> str:
-    """Markdown that reads as the line itself."""
-    return _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", line))
 
 
 def _composed(line: str) -> str:

@@ -37,6 +37,12 @@ _INPUTS: dict[str, dict[str, tuple[str, str, str, bool]]] = {
         "model": ("Model", "anthropic:NAME", "anthropic:NAME, openai:NAME, or its name at the URL below.", False),
         "url": ("URL", "https://llm.example.com/v1", "For any OpenAI-compatible endpoint.", True),
         "price": ("Price", "3/15", "Dollars for a million tokens in and out, if it is not a well-known model.", True),
+        "allowance": (
+            "Allowance",
+            "2M/5h",
+            "Tokens that it may use in a window. Night Shift waits for its reset.",
+            True,
+        ),
     },
     "mcp": {
         "url": ("URL", "https://mcp.example.com/mcp", "Its streamable HTTP endpoint.", False),
@@ -70,7 +76,8 @@ async def submit(visit: Visit, view: Json) -> Screen:
             raise Refusal(f"The price: {error}.", "price") from None
     who, groups = values.get("who", "me"), picked(old.settings.allow if old else (), "S")
     given["allow"] = [EVERYONE] if who == EVERYONE else [*(values.get("allow") or ()), *groups]
-    given = {key: value for key, value in {**given, "secret": values["secret"] or None}.items() if value is not None}
+    given |= {"secret": values["secret"] or None, "password": values.get("password") or None}
+    given = {key: value for key, value in given.items() if value is not None}
     name = old.name if old else values["name"]
     saved = await connections.put(visit.desk, visit.person, name, given, personal=who == "me", replace=bool(old))
     field = "Model" if saved.settings.kind == "model" else "Connections"
@@ -80,6 +87,7 @@ async def submit(visit: Visit, view: Json) -> Screen:
 def _view(visit: Visit, settings: Settings, old: Connection | None) -> Json:
     kind, price = settings.kind, settings.price
     held = {**settings.model_dump(), "price": price and f"{price.input:g}/{price.output:g}"}
+    held["allowance"] = settings.allowance and str(settings.allowance)
     blocks = [section(f"`{old.name}`") if old else entry("name", "Name", text_input(None, "stripe", max_length=60))]
     for key, (label, example, hint, optional) in _INPUTS[kind].items():
         if not settings.command or key == "read_only":  # the rest of a command is the operator's
@@ -88,6 +96,9 @@ def _view(visit: Visit, settings: Settings, old: Connection | None) -> Json:
     label = {"mailbox": "Password", "model": "API key"}.get(kind, "Secret")
     hint = "If empty, it stays as it is." if old else "It is stored encrypted, and never shown again."
     blocks.append(entry("secret", label, text_input(None), hint, optional=bool(old) or kind in ("model", "mcp")))
+    if kind == "model":
+        hint = "For an account that only you use. It is never stored, and is asked for at each run."
+        blocks.append(entry("password", "Password", text_input(None), hint, optional=True))
     if visit.person.admin:
         offered = {key: words for key, words in _WHO.items() if key != "me" or kind in connections.PERSONAL_KINDS}
         who = "me" if old and old.personal_to else EVERYONE if EVERYONE in settings.allow else "admins"

@@ -1,6 +1,6 @@
-"""The forms behind an approval request's Answer and Edit buttons."""
+"""The forms behind an approval request's Answer, Edit and Unlock buttons."""
 
-from bot.actions import deciding
+from bot.actions import deciding, unlocking
 from bot.actions.desk import Refusal
 from bot.slack.api import Json
 from bot.slack.blocks import context, entry, modal, section, shown
@@ -11,7 +11,7 @@ from store.approvals import Approval
 from store.prose import counted
 from store.subjects import HeldResult, Question
 
-ANSWER, REWORDING = "answer", "rewording"
+ANSWER, REWORDING, PASSWORD = "answer", "rewording", "password"
 
 
 async def open_answer(visit: Visit, approval_id: int) -> None:
@@ -45,6 +45,17 @@ async def submit_rewording(visit: Visit, view: Json) -> None:
     async with visit.in_time():
         approval, _ = await deciding.request_for(visit.desk, visit.person, int(view["private_metadata"]))
     await deciding.approve_edited(visit.desk, visit.person, approval.id, _held_text(approval).joined(values_in(view)))
+
+
+async def open_password(visit: Visit, approval_id: int) -> None:
+    asked, _ = await unlocking.request_for(visit.desk, visit.person, approval_id)
+    hint = "It is never stored, and unlocks the account for this run alone. Slack shows it as you type."
+    blocks = [section(shown(asked.text)), entry("password", "Password", text_input(None), hint)]
+    await visit.open_form(modal(PASSWORD, "Unlock your account", "Unlock", str(approval_id), blocks))
+
+
+async def submit_password(visit: Visit, view: Json) -> None:
+    await unlocking.unlock(visit.desk, visit.person, int(view["private_metadata"]), values_in(view)["password"] or "")
 
 
 def _held_text(approval: Approval) -> LongText:

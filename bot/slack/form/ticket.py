@@ -66,8 +66,8 @@ def _inputs(title: str, description: str, labels: list[str]) -> list[Json]:
     ]
 
 
-async def open_settings(visit: Visit) -> None:
-    project = await boards.settings(visit.desk, visit.person, await visit.board())
+async def open_settings(visit: Visit, channel: str) -> None:
+    project = await boards.settings(visit.desk, visit.person, channel)
     names = {column.key: column.name for column in project.columns}
     blocks = [
         context(f"The board of {mention(project.channel)}. Rename a column, or empty its name to remove it."),

@@ -1,0 +1,117 @@
+"""The API's routes for the library of steps and templates: the organisation's, and each project's."""
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from bot.actions import fields, library, templates
+from bot.actions.desk import Desk, Refusal
+from bot.actions.tickets import project_for
+from bot.web.reading import body_of
+from bot.web.ticket_api import Json, Route
+from playbooks.missions.catalogue import Offer
+from store.definition import Lines, Stretch
+from store.handles import handle_from
+from store.library import FIELDS_OF_KINDS
+
+_SHOWN_ONLY = ("differs", "local", "tightened", "off")
+
+
+class _Settings(BaseModel):
+    enabled: bool | None = None
+    managers: Lines | None = None
+    phases: Lines | None = None
+    defaults: dict[Stretch, str | None] = {}
+
+
+class _Switch(BaseModel):
+    off: bool = False
+
+
+class MissionApi:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+
+    def table(self) -> list[Route]:
+        routes = (
+            ("GET", "", self._show),
+            ("PUT", "", self._change),
+            ("PUT", "/steps/{key}", self._put_step),
+            ("PUT", "/templates/{name}", self._put_template),
+            ("DELETE", "/templates/{name}", self._delete_template),
+        )
+        return [
+            *(
+                (method, f"{scope}/library{path}", do, 200)
+                for scope in ("", "/projects/{id}")
+                for method, path, do in routes
+            ),
+            ("POST", "/library/steps/{key}/reset", self._reset, 200),
+        ]
+
+    async def _project(self, request: web.Request) -> str | None:
+        named = request.match_info.get("id")
+        return await project_for(self._desk, None, named, "change it") if named else None
+
+    async def _show(self, request: web.Request) -> Json:
+        project = await self._project(request)
+        catalogue = await library.read(self._desk, None, project)
+        return {
+            "enabled": catalogue.enabled,
+            "managers": catalogue.organisation.managers,
+            "phases": [{"key": phase.key, "name": phase.name} for phase in catalogue.phases],
+            "steps": [_step_json(offer) for offer in catalogue.offers.values()],
+            "templates": [each.model_dump(mode="json") for each in catalogue.templates.values()],
+            "defaults": templates.shelf_of(catalogue, project).defaults,
+        }
+
+    async def _change(self, request: web.Request) -> Json:
+        project, asked = await self._project(request), fields.read(_Settings, await body_of(request))
+        if project and not (asked.managers is None and asked.phases is None):
+            raise Refusal("`managers` and `phases` are the organisation's. Set them at /library.")
+        if asked.phases is not None:
+            await library.set_phases(self._desk, None, [(None, name) for name in asked.phases])
+        if asked.managers is not None:
+            await library.set_managers(self._desk, None, asked.managers)
+        if asked.enabled is not None:
+            await library.set_enabled(self._desk, None, project, asked.enabled)
+        for mode, name in asked.defaults.items():
+            await templates.set_default(self._desk, None, project, mode, name)
+        return await self._show(request)
+
+    async def _put_step(self, request: web.Request) -> Json:
+        """For a shared step in a project, the body is what the project lays over it."""
+        project, key, given = await self._project(request), request.match_info["key"], await body_of(request)
+        old = (await library.read(self._desk, None, project)).offers.get(key)
+        if project and old and not old.local:
+            off = fields.read(_Switch, {"off": given.pop("off", False)}).off
+            if off and (given.get("required") or old.base.required):
+                raise Refusal(f"`{key}` is required, so it cannot be switched off.")
+            await library.tighten(self._desk, None, project, key, given)
+            await library.switch_off(self._desk, None, project, key, off=off)
+        else:
+            kept = old.base.model_dump(exclude_defaults=True) if old else {}
+            given = {name: value for name, value in given.items() if name not in _SHOWN_ONLY}
+            key = (await library.put_step(self._desk, None, project, {**kept, **given, "key": key})).key
+        return _step_json((await library.read(self._desk, None, project)).offers[key])
+
+    async def _reset(self, request: web.Request) -> Json:
+        await library.reset(self._desk, None, key := request.match_info["key"])
+        return _step_json((await library.read(self._desk, None, None)).offers[key])
+
+    async def _put_template(self, request: web.Request) -> Json:
+        project, name = await self._project(request), request.match_info["name"]
+        given = {"name": name, **await body_of(request)}
+        if handle_from(str(given["name"])) != handle_from(name):
+            raise Refusal("`name` must be the one in the URL.")
+        key = await templates.put(self._desk, None, project, given)
+        return (await library.read(self._desk, None, project)).templates[key].model_dump(mode="json")
+
+    async def _delete_template(self, request: web.Request) -> Json:
+        await templates.delete(self._desk, None, await self._project(request), request.match_info["name"])
+        return {"deleted": request.match_info["name"]}
+
+
+def _step_json(offer: Offer) -> Json:
+    foreign = {name for kind, names in FIELDS_OF_KINDS.items() if kind != offer.step.kind for name in names}
+    marks = (offer.differs, offer.local, offer.step != offer.base, offer.off)
+    return offer.step.model_dump(mode="json", exclude=foreign) | dict(zip(_SHOWN_ONLY, marks, strict=True))
