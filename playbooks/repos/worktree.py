@@ -1,0 +1,78 @@
+"""Keeps a checkout's files equal to a git tree.
+
+The tree is the truth, and the files follow it. Only git's plumbing looks at them, since `status` and `add` would start
+git inside a nested repo, under its configuration.
+"""
+
+import os
+from pathlib import Path
+
+from playbooks.repos.folders import disarm, remove, to_the_end
+from playbooks.repos.git import Git, gist
+from playbooks.repos.records import BadPath
+
+
+class Worktree:
+    def __init__(self, folder: Path, held: int | None) -> None:
+        self.folder = folder
+        self.root = folder / "tree"
+        self.home = folder / "home"
+        self.git = Git(folder / "git")
+        self.files = Git(folder / "git", self.root)
+        self.tree = ""
+        self.settled = False
+        """False while the files or the index may differ from `tree`, so after a failure or a cancellation too."""
+        self._held = held
+
+    @property
+    def removed(self) -> bool:
+        return self._held is None
+
+    def move_to(self, tree: str) -> None:
+        self.tree, self.settled = tree, False
+
+    async def settle(self) -> None:
+        """Puts tracked files back as `tree` has them. Untracked ones stay."""
+        if not self.settled:
+            await self._make_safe()
+            await self.files("read-tree", "--reset", "-u", self.tree)
+            self.settled = True
+
+    async def stage(self, path: str) -> None:
+        """Takes a file that was just written or deleted into the tree."""
+        answer = await self.files.attempt("update-index", "--add", "--remove", "--", path)
+        if answer.code or "Ignoring path" in answer.errors:
+            await remove(self.root / path)
+            raise BadPath(f"Git cannot keep {path}, perhaps as it lies in a submodule. {gist(answer.errors)}")
+        self.tree, self.settled = await self.git("write-tree"), True
+
+    async def absorb(self) -> None:
+        """Takes in the tracked files that a command changed or deleted. One that it made into a link is left out."""
+        await self._make_safe()
+        fields = (await self.files("diff-files", "--name-status", "-z", "--ignore-submodules=all")).split("\0")
+        changes = list(zip(fields[::2], fields[1::2], strict=False))
+        for wanted, options in (("D", ["--force-remove"]), ("M", [])):
+            if paths := b"".join(os.fsencode(path) + b"\0" for status, path in changes if status == wanted):
+                await self.files("update-index", *options, "-z", "--stdin", stdin=paths)
+        self.tree = await self.git("write-tree")
+
+    async def clean(self) -> None:
+        self.settled = False
+        await remove(self.folder / "git/index", self.root, self.home)
+
+    async def remove(self) -> None:
+        held, self._held = self._held, None
+        if held is not None:
+            try:
+                await to_the_end(remove(self.folder))
+            finally:
+                os.close(held)
+
+    async def _make_safe(self) -> None:
+        self.root.mkdir(exist_ok=True)
+        self.home.mkdir(exist_ok=True)
+        (self.folder / "git/index.lock").unlink(missing_ok=True)
+        # Git looks into a nested repo only at a tracked path. The others may be dependencies that set-up cloned.
+        if nested := await disarm(self.root):
+            tracked = set((await self.files("ls-files", "-z")).split("\0"))
+            await remove(*(path for path in nested if str(path.parent.relative_to(self.root)) in tracked))
