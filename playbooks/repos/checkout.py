@@ -52,12 +52,12 @@ class Checkout:
 
     async def diff(self, most_characters: int) -> str:
         """From the base to the working tree."""
-        async with self._turn():
+        async with self._turn(settled=False):
             return await self._history.diff(most_characters)
 
     async def snapshot(self) -> Snapshot:
         """If it would be too large, the checkout goes back to the one before."""
-        async with self._turn():
+        async with self._turn(settled=False):
             return await self._history.snapshot()
 
     async def commit(self, message: str) -> None:
@@ -66,7 +66,7 @@ class Checkout:
             await self._history.commit(message)
 
     async def conflicts_with(self, branch: str) -> tuple[str, ...]:
-        async with self._turn():
+        async with self._turn(settled=False):
             return await self._history.conflicts_with(branch)
 
     async def merge(self, branch: str) -> tuple[str, ...]:
@@ -76,7 +76,7 @@ class Checkout:
 
     async def push(self, branch: str) -> None:
         """Never forced, and harmless to repeat."""
-        async with self._turn():
+        async with self._turn(settled=False):
             await self._history.push(branch)
 
     async def run(self, command: str, *, network: bool, keep_changes: bool) -> Ran:
@@ -106,6 +106,7 @@ class Checkout:
 
     @asynccontextmanager
     async def _turn(self, *, settled: bool = True) -> AsyncIterator[None]:
+        """`settled` is for work that looks at the files, and not only at the tree."""
         async with self._lock:
             if self._worktree.removed:
                 raise RepoError("The checkout has been closed.", passing=True)
