@@ -30,6 +30,7 @@ _CONFIG = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "core.quotePath": "false",
+    "checkout.workers": "4",
     "credential.helper": "",
     "submodule.recurse": "false",
     "maintenance.auto": "false",

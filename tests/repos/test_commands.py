@@ -1,4 +1,6 @@
 import asyncio
+import os
+import sys
 import uuid
 from pathlib import Path
 
@@ -12,14 +14,28 @@ from tests.repos.rig import FILES, TOKEN, run, text
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 
+SERVICE = """
+import asyncio, os, pathlib, sys
+from playbooks.connections.hosts import PrivateHosts
+from playbooks.repos import Remote, Repos
+
+async def main(folder, url, token):
+    repos = Repos(pathlib.Path(folder), PrivateHosts(""), seconds=60, memory_bytes=1 << 30, output_bytes=1000)
+    checkout = await repos.check_out(Remote(url, token, False), None)
+    await checkout.run(os.environ["COMMAND"], network=False, keep_changes=False)
+
+asyncio.run(main(*sys.argv[1:]))
+"""
+
 
 def alive(mark):
     return [each for each in psutil.process_iter(["cmdline"]) if mark in " ".join(each.info["cmdline"] or ())]
 
 
 async def until_started(rig):
-    while not rig.on_disk("checkouts/*/tree/started"):  # noqa: ASYNC110
-        await asyncio.sleep(0.01)
+    async with asyncio.timeout(30):
+        while not rig.on_disk("checkouts/*/tree/started"):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
 
 
 async def test_a_command_sees_the_edits_and_gives_its_code_and_both_streams(checkout):
@@ -54,6 +70,16 @@ async def test_tracked_files_are_put_back_and_artefacts_stay_until_cleaned(check
     ).output == "Edited\nRATE = 20\n"
     await checkout.clean()
     assert (await run(checkout, "ls; ls ~; cat README.md")).output == "README.md\ndeps.lock\nsrc\nEdited\n"
+
+
+@pytest.mark.parametrize(
+    "command", ["echo '# Shoq' >README.md", "chmod +x README.md", "mv src moved; ln -s moved src", "chmod 0 src"]
+)
+async def test_a_change_that_is_hard_to_see_is_put_back_too(checkout, command):
+    look = "cat README.md src/cart.py; stat -c '%F' src; test -x README.md"
+    before = await run(checkout, look)
+    await run(checkout, command)
+    assert await run(checkout, look) == before
 
 
 async def test_only_changes_to_tracked_files_are_kept(checkout):
@@ -145,6 +171,24 @@ async def test_all_its_processes_end_with_it(rig, checkout, ending):
     assert not alive(mark)
     if ending != "close":
         assert await text(checkout, "deps.lock") == FILES["deps.lock"]
+
+
+async def test_a_killed_service_takes_its_command_along_and_its_checkout_is_swept(rig):
+    mark = uuid.uuid4().hex
+    service = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-c", SERVICE, rig.folder / "data/repos", rig.remote().url, TOKEN),
+        env=os.environ | {"COMMAND": f"touch started; sleep 60; : {mark}"},
+    )
+    await until_started(rig)
+    await (await rig.check_out()).aclose()
+    assert alive(mark) and len(rig.on_disk("checkouts/*")) == 1
+    service.kill()
+    await service.wait()
+    async with asyncio.timeout(30):
+        while alive(mark):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    await (await rig.check_out()).aclose()
+    assert not rig.on_disk("checkouts/*")
 
 
 @pytest.mark.parametrize("tunnel", ["", "--proxytunnel"])

@@ -7,6 +7,7 @@ import socket
 import psutil
 import pytest
 from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from playbooks.repos import Remote, RepoError
 from tests.repos.rig import FILES, SLUG, TOKEN, text
@@ -99,6 +100,18 @@ async def test_a_guarded_remote_needs_the_operators_leave(rig, host):
     assert "WATCHBILL_PRIVATE_HOSTS" in str(await failure(rig.repos.check_out(remote, None)))
     assert rig.requests == 0
     assert (await rig.machine("allowed", host).check_out(remote, None)).target == "main"
+
+
+async def test_git_dials_the_address_that_was_checked(rig, monkeypatch):
+    async def elsewhere(*_):
+        return ["127.0.0.2"]
+
+    monkeypatch.setattr("playbooks.repos.origin.permitted", elsewhere)
+    app = web.Application()
+    app.router.add_route("*", rig.host.ROUTE, rig.host.handle)
+    async with TestServer(app, host="127.0.0.2", port=rig.server.port):
+        assert (await rig.repos.check_out(rig.remote(guarded=True, host="localhost"), None)).target == "main"
+    assert rig.requests == 0
 
 
 async def test_only_plain_http_addresses_are_taken(rig):
