@@ -4,7 +4,7 @@ import sys
 
 import uvloop
 
-from bench import backups, channels, faults, missions, peers, playbooks, sandboxes, screens, size, watchers
+from bench import backups, channels, faults, missions, peers, playbooks, repos, sandboxes, screens, size, watchers
 from bench.peers import growth
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "watchers": watchers.measure,
     "playbooks": playbooks.measure,
     "missions": missions.measure,
+    "repos": repos.measure,
     "sandboxes": sandboxes.measure,
     "backups": backups.measure,
     "faults": faults.measure,

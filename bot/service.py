@@ -39,6 +39,7 @@ from playbooks.connections.keyring import Keyring
 from playbooks.connections.models import Models
 from playbooks.connections.outbound import Outbound
 from playbooks.kit import Kit
+from playbooks.repos import Repos
 from playbooks.runner import Runner
 from playbooks.sandbox import Sandboxes
 from store import (
@@ -105,6 +106,16 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         private_hosts = PrivateHosts(settings.watchbill_private_hosts)
         outbound = Outbound(private_hosts, max_bytes=limits.page_bytes, seconds=limits.page_seconds)
         stack.push_async_callback(outbound.close)
+        anywhere = Outbound(PrivateHosts("0.0.0.0/0,::/0"), max_bytes=limits.page_bytes, seconds=limits.page_seconds)
+        stack.push_async_callback(anywhere.close)
+        repos = Repos(
+            data.path / "repos",
+            private_hosts,
+            seconds=limits.command_seconds,
+            memory_bytes=limits.command_bytes,
+            output_bytes=limits.page_bytes,
+        )
+        stack.push_async_callback(repos.close)
         models = Models(account, private_hosts)
         stack.push_async_callback(models.close)
         sandboxes = Sandboxes(memory_bytes=limits.sandbox_bytes, output_bytes=limits.result_bytes)
@@ -117,7 +128,18 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         public_url = settings.watchbill_public_url or url
         has_mail = settings.mail_account() is not None
         desk = Desk(
-            database, directory, vault, limits, public_url, outbound, checker, models, keyring, sandboxes, has_mail
+            database,
+            directory,
+            vault,
+            limits,
+            public_url,
+            outbound,
+            checker,
+            models,
+            keyring,
+            sandboxes,
+            repos,
+            has_mail,
         )
         router = Router(desk, slack, directory, settings.watchbill_command_prefix)
         departures = Departures(desk)
@@ -148,7 +170,9 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         await slack_app.connect(settings.slack_app_token)
 
         transcripts = SlackTranscripts(slack, hearing, directory)
-        kit = Kit(database, outbound, directory, transcripts, Drafter(desk), keyring, sandboxes, limits)
+        kit = Kit(
+            database, outbound, directory, transcripts, Drafter(desk), keyring, sandboxes, limits, repos, anywhere
+        )
         runner = Runner(kit, node=settings.watchbill_node or settings.dyno or socket.gethostname())
         follow_ups = FollowUps(database, directory, has_model=desk.has_model)
         stack.callback(asyncio.create_task(runner.heed_cancellations()).cancel)

@@ -114,6 +114,8 @@ class Settings(Address):
     watchbill_max_memory: _Size = _LIMITS.memory_bytes
     watchbill_max_sandbox: _Size = _LIMITS.sandbox_bytes
     watchbill_max_scripts: int = Field(_LIMITS.scripts, gt=0)
+    watchbill_max_command: _Size = _LIMITS.command_bytes
+    watchbill_max_command_time: _Seconds = int(_LIMITS.command_seconds)
     dyno: str | None = None
 
     @property
@@ -133,6 +135,8 @@ class Settings(Address):
             self.watchbill_max_memory,
             self.watchbill_max_sandbox,
             self.watchbill_max_scripts,
+            self.watchbill_max_command,
+            self.watchbill_max_command_time,
         )
 
     def model_account(self) -> ModelAccount | None:

@@ -12,7 +12,8 @@ from playbooks.connections.models import Model, ModelFailed, no_price, use_of
 from playbooks.sandbox import BadCall
 from playbooks.tools.toolbox import Toolbox
 from playbooks.work import Ends, Work
-from store import spending, usage
+from store import shifts, spending, usage
+from store.durations import seconds
 from store.prose import Prose
 from store.runs import Outcome
 
@@ -97,7 +98,7 @@ class Agent:
     async def _require_usage(self) -> None:
         """At night it waits for the reset, and never moves to another account."""
         work, account = self._work, self._model.account
-        if work.at_night:
+        if work.at_night and work.database.clock() < work.run.created_at + seconds(shifts.LONGEST):
             running = await work.database.read(usage.windows, account.connection, account.allowance)
             if full := usage.fullest(running, 1):
                 await work.wait_until(

@@ -8,8 +8,9 @@ from playbooks import script
 from playbooks.agent import Agent
 from playbooks.connections.models import NO_MODEL
 from playbooks.missions.engine import Engine
-from playbooks.opening import begin
+from playbooks.opening import Opening, begin
 from playbooks.tools.foreign import Servers
+from playbooks.tools.toolbox import Toolbox
 from playbooks.work import Ends, Work
 from store.prose import Prose, joined
 from store.runs import DELIVERED, Outcome
@@ -53,9 +54,18 @@ class Attempt:
             return Outcome("failed", reason=NO_MODEL)
         async with aclosing(Servers(work.keys, work.kit.limits)) as servers:
             opening, toolbox = await begin(work, servers)
-            if self._agent and opening.mission:
-                return await Engine(work, self._agent, opening.messages, toolbox).run()
-            if self._agent and not language:
-                return await self._agent.run(opening.messages, toolbox)
-            assert language
-            return await script.run(work, language, opening, toolbox)
+            async with aclosing(work.workshop):
+                outcome = await self._play(opening, toolbox)
+        if not opening.mission and not work.rehearsing:
+            for tree, standing in work.workshop.edited:
+                if standing.dirty or standing.pushed != standing.head:
+                    work.warn(f"It changed {tree.repo.slug}, and did not propose that with `open_pr`.")
+        return outcome
+
+    async def _play(self, opening: Opening, toolbox: Toolbox) -> Outcome:
+        if language := self._work.definition.language:
+            return await script.run(self._work, language, opening, toolbox)
+        assert self._agent
+        if opening.mission:
+            return await Engine(self._work, self._agent, opening.messages, toolbox).run()
+        return await self._agent.run(opening.messages, toolbox)

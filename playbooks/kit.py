@@ -8,6 +8,7 @@ from playbooks.access import Directory
 from playbooks.connections.keyring import Keyring
 from playbooks.connections.outbound import Outbound
 from playbooks.limits import Limits
+from playbooks.repos import Repos
 from playbooks.sandbox import Sandboxes
 from playbooks.transcripts import Transcripts
 from store.database import Database
@@ -33,5 +34,11 @@ class Kit:
     keyring: Keyring
     sandboxes: Sandboxes
     limits: Limits
+    repos: Repos
+    operators_outbound: Outbound
+    """For endpoints that the operator set, which may be on any network."""
     snippets: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_SNIPPETS_AT_ONCE))
     """The places for `run_code`."""
+
+    def door(self, *, guarded: bool) -> Outbound:
+        return self.outbound if guarded else self.operators_outbound

@@ -21,6 +21,8 @@ class Limits:
     sandbox_bytes: int = 256 * MB
     scripts: int = 8
     """At once, on each node."""
+    command_bytes: int = 2 * GB
+    command_seconds: float = 20 * 60
 
 
 def size_in_words(size: int) -> str:

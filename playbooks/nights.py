@@ -34,7 +34,11 @@ def windows_of(tx: Tx, models: Models, account: str) -> list[Window]:
 
 def begin(models: Models, tx: Tx, fired: list[Timer]) -> None:
     for timer in fired:
-        if (shift := shifts.get(tx, int(timer.key))) and shift.pending:
+        if not ((shift := shifts.get(tx, int(timer.key))) and shift.pending):
+            continue
+        if tickets.is_done(tx, tickets.lock(tx, shift.ticket_id)):
+            shifts.call_off(tx, shift, None, "It is done already.")
+        else:
             try:
                 _begin(tx, models, shift)
             except rules.Hindered as cause:
@@ -45,8 +49,6 @@ def begin(models: Models, tx: Tx, fired: list[Timer]) -> None:
 
 def _begin(tx: Tx, models: Models, shift: Shift) -> None:
     ticket = tickets.lock(tx, shift.ticket_id)
-    if tickets.is_done(tx, ticket):
-        raise rules.Hindered(f"{ticket.handle} was done by then.")
     if full := usage.fullest(windows_of(tx, models, shift.account)):
         shift.at, shift.postponed = full.resets_at, shift.postponed + 1
         return
@@ -87,7 +89,7 @@ def _awaits_a_person(tx: Tx, run: Run) -> bool:
 
 def _how_it_went(tx: Tx, shift: Shift, run: Run | None) -> str:
     if shift.trouble:
-        return f"{_NEEDS_YOU}. It could not start. {shift.trouble}"
+        return f"{_NEEDS_YOU}. It could not start. {escaped(shift.trouble)}"
     if shift.pending:
         when = f"{datetime.fromtimestamp(shift.at, ZoneInfo(shift.zone)):%a %H:%M}"
         return f"has not started, since its account was still nearly full. It waits for the reset on {when}."

@@ -13,16 +13,20 @@ from playbooks.missions import beginning
 from playbooks.tools.code import RunCode
 from playbooks.tools.drafts import DRAFTING
 from playbooks.tools.foreign import Foreign, Servers
+from playbooks.tools.repo import OBSERVING, PROPOSING, RankFindings
 from playbooks.tools.tool import Tool
 from playbooks.tools.toolbox import COMMON, Toolbox
-from playbooks.work import MAIL, Ends, Work
-from store import events, journal, projects, runs, tickets
+from playbooks.work import CODE, MAIL, Ends, Work
+from playbooks.workshop.workshop import Workshop
+from store import events, journal, projects, repos, routines, runs, tickets
 from store.definition import NamedChannel
+from store.repos import Repo
 from store.runs import Outcome
 
 _SUMMARIES = {"ticket": "Read the ticket", "chat": "Read the thread"}
 _FOR_AN_AGENT: tuple[type[Tool], ...] = (*COMMON, RunCode)
-_OWN_NAMES = [tool.name for tool in (*_FOR_AN_AGENT, *DRAFTING.values())]
+_ALL: tuple[type[Tool], ...] = (*_FOR_AN_AGENT, *DRAFTING.values(), *OBSERVING, *PROPOSING, RankFindings)
+_OWN_NAMES = [tool.name for tool in _ALL]
 
 
 @dataclass(slots=True)
@@ -41,6 +45,10 @@ class Opening:
     foreign: list[Foreign] = field(default_factory=list)
     mission: bool = False
     at_night: bool = False
+    repos: list[dict[str, Any]] = field(default_factory=list)
+    person: str = ""
+    """Whose connections its repos and trackers are reached with."""
+    branches: str = ""
 
 
 async def begin(work: Work, servers: Servers) -> tuple[Opening, Toolbox]:
@@ -54,7 +62,13 @@ async def begin(work: Work, servers: Servers) -> tuple[Opening, Toolbox]:
         if reason := await work.commit("Began its mission", begin):
             raise Ends(Outcome("failed", reason=reason))
     work.reads = tuple(NamedChannel(*each) for each in opening.reads)
-    own = {"markdown": _FOR_AN_AGENT, "template": ()}.get(work.definition.kind, COMMON)
+    own: tuple[type[Tool], ...] = {"markdown": _FOR_AN_AGENT, "template": ()}.get(work.definition.kind, COMMON)
+    # A worker changes code only within a mission, so that its receipts are about the code as it is.
+    may_edit = opening.mission if work.run.trigger == "ticket" else work.definition.autonomy != "observe"
+    found = [Repo.model_validate(each) for each in opening.repos]
+    work.workshop = Workshop(work, found, opening.person, opening.branches, may_edit=may_edit)
+    if found:
+        own = (*own, *OBSERVING, *(PROPOSING if may_edit else ()), *([RankFindings] if opening.mission else ()))
     return opening, Toolbox(work, (*own, *(DRAFTING[what] for what in opening.drafts)), servers, opening.foreign)
 
 
@@ -65,7 +79,7 @@ async def _settled(work: Work, servers: Servers) -> dict[str, Any]:
         *await private_among(work.kit.directory, definition.sources),
         *([MAIL] * bool(work.keys.mailboxes())),
     ]
-    opening.mission = bool(definition.mission)
+    opening.mission, opening.person, repo_names = bool(definition.mission), definition.owner, list(definition.repos)
     real = await work.database.read(runs.of_event, run.event_id) if work.rehearsing and run.event_id else None
     if real:
         opening.memory = await work.database.read(journal.recalled, real.id)
@@ -80,6 +94,7 @@ async def _settled(work: Work, servers: Servers) -> dict[str, Any]:
         opening.payer, heard_in = ticket.payer or run.routine_id, ticket.project
         asked = fields_of(await work.database.read(events.get, run.event_id or 0))
         opening.mission, opening.at_night = ticket.mission == run.id, bool(asked.get("at_night"))
+        opening.person, repo_names = run.started_by or ticket.started_by or ticket.owner, ticket.repos
         if opening.at_night:
             await _require_its_person(work, ticket.project)
         opening.drafts = ["routine"] if project.may_create_routines and run.started_by and not opening.at_night else []
@@ -93,7 +108,23 @@ async def _settled(work: Work, servers: Servers) -> dict[str, Any]:
             opening.private_before * bool(last),
         )
     opening.private += await private_among(work.kit.directory, [heard_in] if heard_in else [])
+    if repo_names:
+        await _add_repos(work, opening, repo_names)
     return asdict(opening)
+
+
+async def _add_repos(work: Work, opening: Opening, names: list[str]) -> None:
+    known = await work.database.read(repos.of_project, work.definition.home)
+    if missing := [name for name in names if name not in known]:
+        reason = f"Its project has no repo `{missing[0]}`. Add it again in `/ticket settings`, or take it off."
+        raise Ends(Outcome("failed", reason=reason))
+    routine = (await work.database.read(routines.by_id, [work.run.routine_id]))[work.run.routine_id]
+    opening.repos, opening.private = [known[name].model_dump(mode="json") for name in names], [*opening.private, CODE]
+    opening.branches = routine.first_handle if routine.first_handle.isascii() else f"routine-{routine.id}"
+    if opening.messages:
+        opening.messages[-1] += (
+            f"\n\n{prompt.about_repos(work, [known[name] for name in names], mission=opening.mission)}"
+        )
 
 
 async def _require_its_person(work: Work, project: str) -> None:

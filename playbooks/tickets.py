@@ -76,7 +76,10 @@ def wake(tx: Tx, ticket: Ticket, message: str, by: str | None, depth: int = 0) -
         if depth
         else "A message from your team"
     )
-    run_id = _admit(tx, ticket, f"{whose}:\n{message}", by, None if depth else _mission_to_go_on(tx, ticket), depth)
+    earlier, mission = missions.get(tx, ticket.mission), None if depth else _mission_to_go_on(tx, ticket)
+    # What goes on from a mission stays on its account.
+    account = earlier.account if earlier and (depth or (mission and earlier.state == "stopped")) else OPERATORS
+    run_id = _admit(tx, ticket, f"{whose}:\n{message}", by, mission, depth, account=account)
     tickets.save(tx, ticket)
     return run_id
 
@@ -117,10 +120,10 @@ def _is_at_work(tx: Tx, ticket: Ticket) -> bool:
 
 def _require_its_steps(tx: Tx, ticket: Ticket) -> None:
     mission = missions.get(tx, ticket.mission)
-    if mission and mission.state == "running" and (unmet := mission.required_open):
+    if mission and (unmet := mission.required_open):
         raise Hindered(
             f"{ticket.handle} has yet to pass the required step “{unmet[0].step.label}”. "
-            "Wait for it, skip it with a reason, or stop the worker."
+            "It must pass, or be skipped with a reason."
         )
 
 
@@ -172,6 +175,7 @@ def _admit(
     ticket.last_run = admitted.run_id
     if mission:
         mission.run_id, mission.watcher = admitted.run_id, None if at_night else by
+        mission.account = account
         missions.begin(tx, mission, ticket)
         if mission.mode != "planning" and not at_night and (shift := shifts.pending_for(tx, ticket.id)):
             shifts.call_off(tx, shift, None, "Its worker has been started already.")
@@ -183,7 +187,7 @@ def _on_its_own_terms(
 ) -> tuple[int, Definition]:
     """A version for this run alone. The account is used with the rights of whoever chose it."""
     routine = routines.by_id(tx, [ticket.routine_id])[ticket.routine_id]
-    changes = ({"model": account, "owner": by or ticket.owner} if account else {}) | (
+    changes = ({"model": account, "owner": ticket.started_by or ticket.owner} if account else {}) | (
         {"timeout": shifts.LONGEST} if at_night else {}
     )
     definition = routines.definition(tx, routine.id, routine.version).model_copy(update=changes)

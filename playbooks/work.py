@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from playbooks.connections.hosts import hosts_named_in
 from playbooks.connections.keyring import Keys
@@ -21,7 +21,12 @@ from store.runs import Outcome, Run
 from store.subjects import Subject
 from store.transaction import Lease, Tx
 
-MAIL = "mail"
+if TYPE_CHECKING:
+    from playbooks.workshop.workshop import Workshop
+
+Send = Callable[[], Awaitable[tuple[str, Any]]]
+
+MAIL, CODE = "mail", "code"
 MOST_STEPS = 10_000
 # All of it is in memory again when the run resumes.
 _MOST_JOURNAL_BYTES = 64 * MB
@@ -49,12 +54,15 @@ def hosts_of(definition: Definition) -> tuple[str, ...]:
 
 
 class Work:
+    workshop: "Workshop"
+    """Set once its opening has settled which repos it has."""
+
     def __init__(
         self, kit: Kit, keys: Keys, lease: Lease, run: Run, definition: Definition, recorded: Iterable[Step]
     ) -> None:
         self.kit, self.keys, self.run, self.definition, self.database = kit, keys, run, definition, kit.database
         self.hosts, self.reads, self.payer = hosts_of(definition), definition.reads, run.routine_id
-        self.at_night = False
+        self.at_night = self.has_written = False
         self.tokens = self.tickets_made = 0
         self.usd = 0.0
         self.now = 0.0
@@ -62,7 +70,7 @@ class Work:
         self.asked: str | None = None
         """A digest of the tool call in progress."""
         self.private: set[str] = set()
-        """The private channels that it has drawn on, and MAIL if it has read that."""
+        """The private channels that it has drawn on, and MAIL or CODE if it has read such."""
         self.private_before: list[str] = []
         """The same, for what earlier runs may have left in its memory or its last result."""
         self.rehearsed_memory: dict[str, Any] = {}
@@ -91,14 +99,19 @@ class Work:
         return Outcome(status, outcome.prose, outcome.reason, tuple(warnings))
 
     async def once(
-        self, kind: StepKind, summary: str, do: Callable[[], Awaitable[Any]] | None = None, request: Any = None
+        self,
+        kind: StepKind,
+        summary: str,
+        do: Callable[[], Awaitable[Any]] | None = None,
+        request: Any = None,
+        also: Callable[[Tx], None] | None = None,
     ) -> Any:
-        """For a step that is harmless to repeat if a crash comes before it is recorded."""
+        """For a step that is harmless to repeat if a crash comes before it is recorded. `also` commits with it."""
         if not (step := self._next(kind)):
             step = self._new(kind, summary, request)
             step.result = await do() if do else None
             step.finished_at = self.database.clock()
-            await self.database.write(journal.add, self._entry(step))
+            await self.database.write(_record, self._entry(step), also)
         if kind == "model":
             self.tokens, self.usd = self.tokens + step.result["tokens"], self.usd + (step.result["usd"] or 0)
         return self._passed(step)
@@ -116,20 +129,24 @@ class Work:
         await self.database.write(both)
         return self._passed(step)
 
-    async def write(self, summary: str, request: Any, do: Callable[[], Awaitable[tuple[str, Any]]]) -> Any:
-        """For an outside write, which is never repeated. `do` returns how it went, in words, and its result."""
-        if recorded := self._next("write"):
-            if recorded.finished_at is None:
-                reason = f"Watchbill stopped during {summary}, so nobody knows whether it arrived. Check that by hand."
-                raise Ends(Outcome("failed", reason=reason))
+    async def write(self, summary: str, request: Any, do: Send, resumed: Send | None = None) -> Any:
+        """For an outside write, which is never blindly repeated. `do` returns how it went, in words, and its result.
+
+        Where the service can be asked how one went that was cut off, `resumed` does that.
+        """
+        recorded, self.has_written = self._next("write"), True
+        if recorded and recorded.finished_at is not None:
             return self._passed(recorded)
-        step = self._new("write", summary, request)
+        if (send := resumed if recorded else do) is None:
+            reason = f"Watchbill stopped during {summary}, so nobody knows whether it arrived. Check that by hand."
+            raise Ends(Outcome("failed", reason=reason))
+        step = recorded or self._new("write", summary, request)
 
         async def perform() -> None:
             held_at = time.monotonic()
-            await self.database.write(journal.add, self._entry(step))
+            await self.database.write(journal.complete if recorded else journal.add, self._entry(step))
             await self.database.confirm(self._lease, held_at)
-            how, step.result = await do()
+            how, step.result = await send()
             step.summary, step.finished_at = f"{summary[:300]} ({how})", self.database.clock()
             while True:  # only this task knows how it went, so that must outlast an outage
                 with suppress(Unavailable):
@@ -209,6 +226,12 @@ class Work:
         return Entry(
             self._lease, self.run.id, step, self._worked(), tokens, None if usd is None else (self.payer, usd), use
         )
+
+
+def _record(tx: Tx, entry: Entry, also: Callable[[Tx], None] | None) -> None:
+    journal.add(tx, entry)
+    if also:
+        also(tx)
 
 
 def _size(value: Any) -> int:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 from sqlalchemy import delete, insert, select
 
 from store.definition import Fields, Line, Lines, Words
@@ -12,8 +12,10 @@ from store.tables import connections
 from store.transaction import Tx
 from store.usage import Allowance
 
-ConnectionKind = Literal["secret", "model", "mailbox", "mcp"]
+TrackerKind = Literal["github", "jira", "linear"]
+ConnectionKind = Literal["secret", "model", "mailbox", "mcp", TrackerKind]
 
+TRACKER_KINDS: tuple[TrackerKind, ...] = get_args(TrackerKind)
 EVERYONE = "everyone"
 DEFAULT_HEADER = "Authorization: Bearer {}"
 
@@ -37,6 +39,9 @@ class Settings(Fields):
     command: Annotated[tuple[Words, ...], Field(max_length=100)] = ()
     variable: Line | None = None
     read_only: Lines = ()
+    user: Line | None = None
+    files_in: Annotated[Line, StringConstraints(max_length=200)] | None = None
+    """The board in which the workspace files its issues. One tracker at most has it."""
     allow: Lines = ()
     """Who may use it besides admins."""
 
@@ -69,6 +74,10 @@ def named(tx: Tx, names: Collection[str]) -> dict[str, Connection]:
 
 def every(tx: Tx) -> list[Connection]:
     return [_read(*row) for row in tx.run(select(connections).order_by(connections.c.name))]
+
+
+def filing(tx: Tx) -> Connection | None:
+    return next((each for each in every(tx) if each.settings.files_in), None)
 
 
 def put(tx: Tx, new: Connection) -> None:

@@ -18,6 +18,7 @@ SenderName = Literal[
     "shopify", "standard",
 ]  # fmt: skip
 CheckKind = Literal["changes", "contains", "lacks", "matches", "lacks_matching", "means"]
+Autonomy = Literal["observe", "propose", "merge"]
 Stretch = Literal["planning", "build"]
 Mode = Literal[Stretch, "both"]
 Preset = Literal["auto", "quick", "standard", "thorough"]
@@ -194,6 +195,16 @@ class MissionChoice(Fields):
         return self
 
 
+class Intake(Fields):
+    source: Line | None = None
+    """A tracker's connection. Saving also takes its kind, or nothing where there is only one."""
+    board: Annotated[Line, StringConstraints(max_length=200)] | None = None
+    title_contains: Annotated[Line, StringConstraints(max_length=200)] | None = None
+    labels: Lines = ()
+    type: Annotated[Line, StringConstraints(max_length=100)] = "bug"
+    in_progress_label: Annotated[Line, StringConstraints(max_length=50)] = "in-progress"
+
+
 class NamedChannel(NamedTuple):
     id: str
     name: str
@@ -234,9 +245,11 @@ class Definition(Fields):
     hosts: Lines | None = None
     expect: Annotated[str, _at_most("400d")] | None = None
     expose: bool = False
-    ticket: Literal["none", "each-run", "reused"] = "none"
+    ticket: Literal["none", "each-run", "reused"] | None = None
+    repos: Lines = ()
+    intake: Intake | None = None
     mission: MissionChoice | None = None
-    autonomy: Literal["observe"] = "observe"
+    autonomy: Autonomy = "observe"
     connections: Lines = ()
     model: Line | None = None
     full_access: bool = False
@@ -270,8 +283,8 @@ class Definition(Fields):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        """Every connection that it uses, its model account included."""
-        return (*self.connections, *([self.model] if self.model else []))
+        """Every connection that it uses, its model account and its tracker included."""
+        return (*self.connections, *filter(None, (self.model, self.intake.source if self.intake else None)))
 
     @property
     def sources(self) -> set[str]:
@@ -289,7 +302,9 @@ class Definition(Fields):
     @property
     def ticketing(self) -> str | None:
         """A mission needs a ticket."""
-        return self.ticket if self.ticket != "none" else "each-run" if self.mission else None
+        if self.ticket in (None, "none"):
+            return "each-run" if self.mission or (self.repos and not self.ticket) else None
+        return self.ticket
 
     @property
     def summary(self) -> str:

@@ -1,11 +1,13 @@
 """What managers have set for missions: once for the organisation, and once for each project that differs from it."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from sqlalchemy import delete, insert, select
 
 from store.definition import Fields, Key, Keys, Language, Line, Lines, Stretch, Words
+from store.projects import DONE, REVIEW
 from store.tables import libraries
 from store.transaction import Tx
 
@@ -13,7 +15,8 @@ StepKind = Literal["worker", "person", "bot", "guidance"]
 Rule = Literal["offered", "required", "frozen"]
 Depth = Literal["quick", "standard", "thorough"]
 Level = Literal["verified", "ai-reviewed", "reported"]
-BotAction = Literal["move"]
+BotAction = Literal["move", "intake", "file-issue", "open-pr", "mark-ready", "ci-green", "approve-pr", "merge"]
+RepoCheck = Literal["none", "tests-pass", "tests-fail", "merges", "findings"]
 
 LONGEST_TEXT = 3000
 Name = Annotated[Line, StringConstraints(max_length=60)]
@@ -21,7 +24,7 @@ Text = Annotated[Words, StringConstraints(max_length=LONGEST_TEXT), AfterValidat
 
 _ORGANISATION = ""
 FIELDS_OF_KINDS: dict[StepKind, tuple[str, ...]] = {
-    "worker": ("rubric", "script", "language"),
+    "worker": ("check", "read_only", "rubric", "script", "language"),
     "person": ("approvers", "quorum", "questions"),
     "bot": ("action", "column"),
     "guidance": ("whole_run",),
@@ -50,6 +53,9 @@ class Step(Fields):
     """With any, presets tick it only on tickets that have one of them."""
     paths: Lines = ()
     """With any, it applies only if a changed file matches one of them."""
+    needs_repo: bool = False
+    check: RepoCheck = "none"
+    read_only: bool = False
     rubric: Text = ""
     script: Text = ""
     language: Language = "python"
@@ -75,7 +81,29 @@ class Step(Fields):
     @property
     def level(self) -> Level:
         """The receipt that a worker's step can earn."""
-        return "verified" if self.script else "ai-reviewed" if self.rubric else "reported"
+        return (
+            "verified"
+            if self.script or (self.kind == "worker" and self.edits)
+            else "ai-reviewed"
+            if self.rubric
+            else "reported"
+        )
+
+    def fits(self, stretches: Collection[Stretch]) -> bool:
+        return self.mode in stretches or self.whole_run
+
+    @property
+    def edits(self) -> bool:
+        """Whether it is about changes to a repo."""
+        return self.check not in ("none", "findings") or self.action not in ("move", "intake", "file-issue")
+
+    @property
+    def on_a_repo(self) -> bool:
+        return self.needs_repo or self.edits
+
+    @property
+    def closes(self) -> bool:
+        return self.kind == "bot" and self.action == "move" and self.column.casefold() in (REVIEW, DONE)
 
     @property
     def required(self) -> bool:

@@ -30,12 +30,14 @@ class Entry:
     step: Step
     phase: str
     implicit: bool = False
-    """The ticket's own work, where nobody ticked the step for it. It leaves no receipt."""
+    """The ticket's own work where nobody ticked it, or a built-in hold. It leaves no receipt."""
     added_by: str | None = None
     state: Literal["open", "passed", "inapplicable"] = "open"
     receipt: Receipt | None = None
     note: str = ""
     """Why it did not apply, or why its check last failed."""
+    fingerprint: str = ""
+    """Of the code, when it was settled."""
 
     @property
     def holds(self) -> bool:
@@ -49,6 +51,11 @@ class Mission:
     entries: list[Entry]
     notes: list[str] = field(default_factory=list)
     """What its template named and could not have."""
+    ticked: tuple[str, ...] = ()
+    """The steps that a person chose for this very ticket."""
+    amendable: bool = True
+    """Not while missions are off."""
+    account: str = ""
     run_id: int = 0
     ticket_id: int | None = None
     watcher: str | None = None

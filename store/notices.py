@@ -94,6 +94,8 @@ class Rules:
     editors: tuple[str, ...]
     connections: tuple[str, ...]
     full_access: bool
+    autonomy: str = "observe"
+    repos: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

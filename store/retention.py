@@ -13,6 +13,7 @@ from store.tables import (
     approvals,
     audit,
     checks,
+    claims,
     delivery_ids,
     drafts,
     events,
@@ -27,6 +28,7 @@ from store.tables import (
     tickets,
     turns,
     versions,
+    worktrees,
 )
 from store.tables import routines as routines_table
 from store.transaction import Tx
@@ -112,8 +114,9 @@ def _prune_runs(tx: Tx, ids: Sequence[int], cutoff: float) -> None:
     )
     spent = delete(runs).where(runs.c.id.in_(ids), runs.c.finished_at < cutoff, ~needed)
     gone = tx.run(spent.returning(runs.c.id)).scalars().all()
-    for table in (steps, approvals, outbox):
+    for table in (steps, approvals, outbox, claims):
         tx.run(delete(table).where(table.c.run_id.in_(gone)))
+    tx.run(delete(worktrees).where(worktrees.c.run_id.in_(gone), worktrees.c.ticket_id.is_(None)))
     on_a_card = exists().where(tickets.c.id == missions.c.ticket_id, tickets.c.mission == missions.c.run_id)
     tx.run(delete(missions).where(missions.c.run_id.in_(gone), ~on_a_card))
 

@@ -360,6 +360,7 @@ tickets = Table(
     Column("plan", AnyText),
     Column("mission", BigInteger),  # the run of its latest
     Column("attended", Boolean, nullable=False, server_default=false()),
+    Column("repos", Json, nullable=False, server_default="[]"),
     Index("tickets_by_column", "project", "stage", "id"),
     _sparse_index("tickets_by_assignee", "assignee IS NOT NULL", "assignee", "id"),
     _sparse_index("tickets_by_maker", "made_by IS NOT NULL", "made_by", "recurring"),
@@ -420,6 +421,33 @@ missions = Table(
     Column("run_id", BigInteger, primary_key=True, autoincrement=False),
     Column("ticket_id", BigInteger),
     Column("content", Text, nullable=False),
+)
+
+repos = Table(
+    "repos",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("settings", Text, nullable=False),
+)
+
+worktrees = Table(
+    "worktrees",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True),
+    Column("repo", Text, primary_key=True),
+    Column("ticket_id", BigInteger),  # set on the one that the ticket's worker would go on from
+    Column("standing", Text, nullable=False),
+    Column("pack", LargeBinary, nullable=False),
+    Index("worktrees_by_ticket", "ticket_id"),
+)
+
+claims = Table(
+    "claims",
+    metadata,
+    Column("issue", Text, primary_key=True),
+    Column("run_id", BigInteger, nullable=False),
+    Index("claims_by_run", "run_id"),
 )
 
 usage = Table(

@@ -17,12 +17,17 @@ def opened_for(tx: Tx, routine: Routine, run_id: int) -> int:
     reused = routine.ticketing == "reused"
     if reused and (ticket := tickets.reused_by(tx, routine.id, definition.home)):
         ticket.last_run, ticket.title = run_id, definition.name
+        ticket.description, ticket.repos = (
+            definition.summary if definition.mission else ticket.description,
+            list(definition.repos),
+        )
         if not tickets.open_blockers(tx, ticket.id):
             tickets.shift(tx, ticket, BUILDING)
         tickets.save(tx, ticket)
         return ticket.id
     new = Ticket(definition.home, definition.name, definition.owner, definition.summary, zone=definition.timezone)
     new.made_by = new.payer = routine.id
+    new.repos = list(definition.repos)
     new.recurring, new.stage, new.last_run = reused, BUILDING, run_id
     return tickets.create(tx, new, definition.caps).id
 
@@ -31,25 +36,25 @@ def ended(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: O
     assert run.ticket_id
     mission = missions.get(tx, run.id)
     if mission and mission.state == "running":
-        if outcome.status == "clean":  # a routine found nothing to do
-            for entry in mission.entries:
-                if entry.state == "open":
-                    entry.state, entry.note = "inapplicable", "There was nothing to do."
-        mission.state = "finished" if outcome.status == "clean" else "stopped"
+        mission.state = "stopped"
         missions.save(tx, mission)
     ticket = tickets.lock(tx, run.ticket_id)
     text = outcome.prose.text if outcome.prose and outcome.status in DELIVERED else None
     answer = text or f"[This turn ended `{outcome.status}`. {outcome.reason or ''}]"
-    finishes = ticket.mission == run.id and mission.state == "finished" if mission else ticket.last_run == run.id
+    if mission:
+        finishes = ticket.mission == run.id and mission.state == "finished" and mission.mode != "planning"
+    else:  # neither a message to the worker nor a routine's run is a way round a mission
+        other = missions.get(tx, ticket.mission)
+        finishes = routine.sort != "ticket" and ticket.last_run == run.id and not (other and other.state == "running")
     if routine.sort == "ticket" and run.event_id:
         asked = json.loads(events.get(tx, run.event_id).body)
         if not (mission and text):  # whose answers were kept step by step
             tickets.add_turn(tx, ticket.id, Turn(asked["said"] or "Carry out your mission.", answer))
-        # A message to the worker is no way round a mission.
-        finishes = finishes and bool(mission and mission.mode != "planning")
     elif ticket.project in definition.destinations:  # or else the worker could tell the project what was not for it
         tickets.add_turn(tx, ticket.id, Turn(f"The routine “{definition.name}” ran.", answer))
-    if finishes and ticket.stage == BUILDING and not tickets.open_blockers(tx, ticket.id):
+    board = projects.get(tx, ticket.project)
+    before_review = mission and board.column(REVIEW) and board.position(ticket.stage) < board.position(REVIEW)
+    if finishes and (ticket.stage == BUILDING or before_review) and not tickets.open_blockers(tx, ticket.id):
         if outcome.status == "clean" and routine.sort != "ticket":
             tickets.shift(tx, ticket, projects.DONE)
         elif outcome.status in (*DELIVERED, "clean"):

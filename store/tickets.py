@@ -44,6 +44,7 @@ class Ticket:
     """The run of its latest."""
     attended: bool = False
     """A failed check asks a person, also when nobody started its worker."""
+    repos: list[str] = field(default_factory=list)
     routine_id: int = 0
     revision: int = 0
     drawn: int = 0
@@ -60,7 +61,7 @@ class Ticket:
     @property
     def brief(self) -> dict[str, Any]:
         """What its worker and its checks are shown."""
-        names = ("title", "description", "labels", "plan", "owner")
+        names = ("title", "description", "labels", "plan", "owner", "repos")
         return {"id": self.handle, **{name: getattr(self, name) for name in names}}
 
     @property
@@ -208,8 +209,15 @@ def set_blocked(tx: Tx, ticket_id: int, blocker: int, blocked: bool) -> None:
         tx.run(insert(blockers), ticket_id=ticket_id, blocker=blocker)
 
 
-def add_turn(tx: Tx, ticket_id: int, turn: Turn) -> None:
-    tx.run(insert(turns), ticket_id=ticket_id, told=turn.told, answered=turn.answered[:_LONGEST_KEPT])
+def add_turn(tx: Tx, ticket_id: int, turn: Turn) -> int:
+    row = {"ticket_id": ticket_id, "told": turn.told, "answered": turn.answered[:_LONGEST_KEPT]}
+    return tx.insert_numbered(turns, [row])[0]
+
+
+def turns_after(tx: Tx, ticket_id: int, after: int, most: int) -> list[tuple[int, str, str]]:
+    """The latest, oldest first."""
+    query = select(turns.c.id, turns.c.told, turns.c.answered).where(turns.c.ticket_id == ticket_id, turns.c.id > after)
+    return [tuple(row) for row in tx.run(query.order_by(turns.c.id.desc()).limit(most))][::-1]
 
 
 def conversation(tx: Tx, ticket_id: int, most_characters: int) -> list[Turn]:

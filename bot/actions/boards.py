@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bot.actions.desk import Actor, Desk, Refusal, id_of
-from bot.actions.tickets import project_for
+from bot.actions.projects import project_for
 from playbooks.access import Person
 from playbooks.connections.hosts import read_host
 from store import audit, projects, tickets

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from bot.actions import fields, needs
+from bot.actions import fields, needs, pipeline_rules
 from bot.actions.desk import Actor, Desk, Refusal
 from bot.actions.places import Places
 from bot.actions.references import resolve
@@ -16,9 +16,6 @@ from playbooks.access import Person
 from playbooks.connections.hosts import read_host
 from playbooks.event_fields import FIELD_NAMES
 from playbooks.limits import size_in_words
-from playbooks.missions import beginning
-from playbooks.missions.catalogue import Catalogue
-from playbooks.missions.choosing import BadChoice
 from playbooks.sandbox import BadScript
 from store.definition import Conversation, Definition
 from triggers.timetable import Unreadable, read_schedule, read_zone
@@ -77,7 +74,7 @@ async def check(
     }
     new = draft.model_copy(update=changes)
     new = new.model_copy(update=await needs.checked(desk, actor, owner, new, warnings))
-    await _check_mission(desk, new, warnings)
+    new = new.model_copy(update=await pipeline_rules.checked(desk, actor, owner, new, warnings))
     return Checked(new, list(dict.fromkeys(warnings)), await places.wider_audience(new) if actor else [])
 
 
@@ -106,18 +103,6 @@ async def _check_playbook(desk: Desk, draft: Definition) -> list[str]:
         f"The template uses `{name}`, which its trigger does not give.{fields.did_you_mean(name, offered)}"
         for name in sorted(expected - set(offered))[:5]
     ]
-
-
-async def _check_mission(desk: Desk, new: Definition, warnings: list[str]) -> None:
-    if not new.mission:
-        return
-    if new.kind != "markdown":
-        raise Refusal("A mission holds an agent to its steps, so it needs a Markdown playbook.", "mission")
-    catalogue = await desk.database.read(Catalogue.read, new.home)
-    try:
-        warnings += beginning.planned(catalogue, new.mission, beginning.traits_of_routine(new)).notes
-    except BadChoice as cause:
-        raise Refusal(f"`mission`: {cause}", "mission") from None
 
 
 def _zone(draft: Definition, owner: Person) -> str:

@@ -12,7 +12,7 @@ from playbooks.connections import mailboxes
 from playbooks.connections.accounts import account_for
 from playbooks.connections.hosts import canonical_host, read_host
 from playbooks.connections.outbound import Refused
-from store.connections import ConnectionKind, Settings
+from store.connections import TRACKER_KINDS, ConnectionKind, Settings
 from triggers.checker import ANY_PUBLIC_HOST
 
 _FIELDS: dict[ConnectionKind, set[str]] = {
@@ -20,7 +20,11 @@ _FIELDS: dict[ConnectionKind, set[str]] = {
     "model": {"model", "url", "price", "allowance"},
     "mailbox": {"url"},
     "mcp": {"url", "header", "command", "variable", "read_only"},
+    "github": {"url", "files_in"},
+    "jira": {"url", "user", "files_in"},
+    "linear": {"url", "files_in"},
 }
+_GITHUB_API = re.compile(r"https://api\.[^/]+/?|.+/api/v3/?")
 _LONGEST_SECRET = 16_000
 
 
@@ -39,6 +43,13 @@ def checked(desk: Desk, settings: Settings, *, by_operator: bool) -> Settings:
             raise Refusal(f"`url`: {str(error).rstrip('.')}.", "url") from None
     elif settings.kind == "model" and not (settings.model and account_for(settings.model, settings.url, None, None)):
         raise Refusal("`model` must be anthropic:NAME or openai:NAME. For any other, give its `url` too.", "model")
+    elif settings.kind == "jira" and not (settings.url and settings.user):
+        raise Refusal("Jira needs its `url`, and the email of the token's `user`.", "user" if settings.url else "url")
+    elif settings.kind == "github" and settings.url and not _GITHUB_API.fullmatch(settings.url):
+        raise Refusal(
+            "`url` is that of GitHub's API, such as https://github.example.com/api/v3. For github.com, leave it out.",
+            "url",
+        )
     elif settings.kind == "mcp":
         _check_server(settings, by_operator=by_operator)
     if settings.url and settings.kind != "mailbox":
@@ -63,7 +74,9 @@ def checked_secret(settings: Settings, given: object) -> str:
 
 
 def needs_secret(settings: Settings) -> bool:
-    return settings.kind in ("secret", "mailbox") or bool(settings.variable or (settings.model and not settings.url))
+    return settings.kind in ("secret", "mailbox", *TRACKER_KINDS) or bool(
+        settings.variable or (settings.model and not settings.url)
+    )
 
 
 def _hosts(settings: Settings) -> tuple[str, ...]:

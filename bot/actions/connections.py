@@ -76,6 +76,8 @@ async def put(
     def change(tx: Tx) -> None:
         if connections.named(tx, [name]).get(name) != old:
             raise Refusal(f"Someone changed `{name}` at the same moment, so this was not saved. Try again.")
+        if settings.files_in and (other := connections.filing(tx)) and other.name != name:
+            raise Refusal(f"Issues are filed through `{other.name}`, and a workspace has one such tracker.", "files_in")
         connections.put(tx, new)
         if not old or old.settings.target != settings.target:
             usage.forget(tx, name)

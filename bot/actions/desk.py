@@ -7,6 +7,7 @@ from playbooks.connections.keyring import Keyring
 from playbooks.connections.models import Models
 from playbooks.connections.outbound import Outbound
 from playbooks.limits import Limits
+from playbooks.repos import Repos
 from playbooks.sandbox import Sandboxes
 from store.database import Database
 from store.vault import Vault
@@ -32,6 +33,7 @@ class Desk:
     models: Models
     keyring: Keyring
     sandboxes: Sandboxes
+    repos: Repos
     has_mail: bool
 
     @property

@@ -10,7 +10,7 @@ from bot.actions.fields import did_you_mean
 from bot.actions.when import when_in_words
 from playbooks import access
 from playbooks.access import Person
-from store import checks, routines, runs, spending, timers
+from store import checks, repos, routines, runs, spending, timers
 from store.checks import Standing
 from store.definition import Definition
 from store.failures import THE_LAST_TIME
@@ -143,7 +143,8 @@ async def require_access(desk: Desk, actor: Actor, definition: Definition) -> No
     """To test it or to replay an event, a person must be able to do for themselves all that it does."""
     if not await reads_source(desk, actor, definition):
         raise Refusal(f"“{definition.name}” listens to or reads a channel that you cannot read.")
-    if actor and (barred := await connections.barred_from(desk, actor, definition.needs)):
+    needs = await desk.database.read(repos.connections_of, definition)
+    if actor and (barred := await connections.barred_from(desk, actor, needs)):
         raise Refusal(f"“{definition.name}” uses the connection `{barred[0]}`, which you may not use.")
 
 

@@ -7,7 +7,7 @@ from bot.actions.desk import Actor, Desk, NotFound
 from bot.actions.finding import Reference
 from playbooks import access
 from playbooks.limits import MB
-from store import approvals, journal, outbox, routines, runs
+from store import approvals, journal, outbox, routines, runs, worktrees
 from store.approvals import Approval
 from store.definition import Definition
 from store.journal import StepSummary
@@ -15,6 +15,7 @@ from store.outbox import Delivery
 from store.routines import Routine, Sight
 from store.runs import DELIVERED, Run
 from store.transaction import Tx
+from store.worktrees import Standing
 
 _RESULT_BYTES_A_PAGE = 16 * MB
 
@@ -30,6 +31,7 @@ class Entry:
     deliveries: list[Delivery] = field(default_factory=list)
     approvals: list[Approval] = field(default_factory=list)
     steps: list[StepSummary] = field(default_factory=list)
+    pulls: list[Standing] = field(default_factory=list)
     may_change: bool = False
 
     @property
@@ -95,6 +97,8 @@ def _entries(tx: Tx, found: list[Run], results: bool) -> list[Entry]:
     for approval in approvals.of_runs(tx, ids):
         entries[approval.run_id].approvals.append(approval)
     if results:
+        for run_id, standing in worktrees.pulls_of(tx, ids):
+            entries[run_id].pulls.append(standing)
         for step in journal.summaries(tx, ids):
             entries[step.run_id].steps.append(step)
         for run_id, result in runs.results(tx, ids).items():

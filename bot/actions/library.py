@@ -1,24 +1,21 @@
 """Changing the library's steps and phases. `project` is None for the organisation's own."""
 
-import secrets
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from bot.actions import fields
 from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
+from bot.actions.projects import project_for
 from bot.actions.references import resolve
-from bot.actions.tickets import project_for
 from playbooks import access
 from playbooks.missions.catalogue import Catalogue, Offer
-from playbooks.missions.shipped import OWN_WORK, SHIPPED
+from playbooks.missions.shipped import OPEN_PR, OWN_WORK, SHIPPED
 from playbooks.sandbox import BadScript
 from store import audit, library
 from store.definition import MOST_STEPS
-from store.library import Phase, Step, Tuning
+from store.library import Step, Tuning
 from store.places import is_email
 from store.transaction import Tx
-
-MOST_PHASES = 12
 
 Changes = dict[str, Any]
 
@@ -46,7 +43,7 @@ async def to_change(desk: Desk, actor: Actor, project: str | None, *, admins_onl
 
 
 async def change(
-    desk: Desk, actor: Actor, project: str | None, what: str, changes: Callable[[Tx, Catalogue], Changes]
+    desk: Desk, actor: Actor, project: str | None, what: str | None, changes: Callable[[Tx, Catalogue], Changes]
 ) -> None:
     """Made to the library as it is at the commit, so that two managers never undo each other's other steps."""
     await to_change(desk, actor, project)
@@ -56,7 +53,8 @@ async def change(
         shelf = catalogue.project if project else catalogue.organisation
         if (changed := shelf.model_copy(update=changes(tx, catalogue))) != shelf:
             library.save(tx, project, changed)
-            audit.record_other(tx, id_of(actor), "edited", project or "missions", project, what)
+            differing = [name for name, value in changed if value != getattr(shelf, name)]
+            audit.record_other(tx, id_of(actor), "edited", project or "missions", project, what or ", ".join(differing))
 
     await desk.database.write_first(write)
 
@@ -151,41 +149,6 @@ async def approvers(desk: Desk, references: Sequence[str], quorum: int) -> tuple
     return found
 
 
-async def set_enabled(desk: Desk, actor: Actor, project: str | None, enabled: bool | None) -> None:
-    """With None, a project follows the organisation."""
-    what = f"missions {'as the organisation has them' if enabled is None else 'on' if enabled else 'off'}"
-    await change(desk, actor, project, what, lambda *_: {"enabled": enabled})
-
-
-async def set_managers(desk: Desk, actor: Actor, references: Sequence[str]) -> None:
-    old = (await to_change(desk, actor, None, admins_only=True)).organisation.managers
-    joining = await resolve(desk.directory, "managers", set(references) - set(old), "person", "group")
-    named = (*(each for each in old if each in references), *(each.id for each in joining))
-    await change(desk, actor, None, "the managers", lambda *_: {"managers": named})
-
-
-async def set_phases(desk: Desk, actor: Actor, wanted: Sequence[tuple[str | None, str]]) -> None:
-    """In order. With a key it is that phase, renamed; with none, the one of that name or a new one. The rest retire."""
-    await to_change(desk, actor, None, admins_only=True)
-    if not 1 <= len(wanted) <= MOST_PHASES:
-        raise Refusal(f"There are 1 to {MOST_PHASES} phases.", "phases")
-    if len({" ".join(name.casefold().split()) for _, name in wanted}) < len(wanted):
-        raise Refusal("Two phases have the same name.", "phases")
-
-    def changes(_: Tx, catalogue: Catalogue) -> Changes:
-        old, taken = catalogue.organisation.phases, {key for key, _ in wanted}
-        known = {phase.name.casefold(): phase.key for phase in old if phase.key not in taken}
-        keys = [key or known.get(name.strip().casefold()) or secrets.token_hex(4) for key, name in wanted]
-        phases = [fields.read(Phase, {"key": key, "name": name}) for key, (_, name) in zip(keys, wanted, strict=True)]
-        for place, phase in enumerate(old):
-            if phase.key not in keys:  # it stays behind the one that it followed, which takes its steps
-                after = [each.key for each in phases].index(old[place - 1].key) + 1 if place else 0
-                phases.insert(after, phase.model_copy(update={"retired": True}))
-        return {"phases": tuple(phases)}
-
-    await change(desk, actor, None, "the phases", changes)
-
-
 def with_item(items: Mapping[Any, Any], key: str, value: object | None) -> dict[Any, Any]:
     """Or without it, for None."""
     return {name: each for name, each in {**items, key: value}.items() if each is not None}
@@ -202,7 +165,9 @@ def _check_fit(catalogue: Catalogue, step: Step, old: Offer | None) -> None:
         raise Refusal(f"There is no phase `{step.phase}`. There are: {', '.join(live)}.", "phase")
     if old is None and len(catalogue.offers) >= MOST_STEPS:
         raise Refusal(f"The library has {MOST_STEPS} steps, which is the limit. Edit a retired one instead.")
+    if OPEN_PR.key in (step.key, step.action):
+        raise Refusal(f"`{OPEN_PR.key}` is no step to add: every build on a repo has it.", "label")
     if old and old.base.kind != step.kind:
         raise Refusal(f"`{step.key}` keeps its kind. Add another step instead.", "kind")
-    if step.key in OWN_WORK.values() and (step.paths or step.mode != SHIPPED[step.key].mode):
-        raise Refusal(f"`{step.key}` is the ticket's own work, so it keeps its mode and takes no paths.", "paths")
+    if step.key in OWN_WORK.values() and (step.paths or step.on_a_repo or step.mode != SHIPPED[step.key].mode):
+        raise Refusal(f"`{step.key}` is the ticket's own work, so it keeps its mode and always applies.", "paths")

@@ -9,7 +9,7 @@ from playbooks.access import Person
 from playbooks.missions import progress
 from playbooks.missions.audiences import audience_of
 from playbooks.missions.catalogue import Catalogue, Offer
-from playbooks.missions.choosing import BadChoice
+from playbooks.missions.choosing import BadChoice, stretches
 from store import audit, missions, routines, runs
 from store.definition import Definition
 from store.library import LONGEST_TEXT
@@ -51,7 +51,6 @@ async def to_amend(desk: Desk, person: Person, run_id: int) -> Found:
     routine = found.of_routine
     if routine and not (access.may_change(person, routine) or person.id in found.ticket.minders):
         raise Refusal(f"This mission is a run of “{routine.name}”. Only its owner, editors and admins can amend it.")
-    _require_running(found.mission, found.ticket)
     return found
 
 
@@ -68,7 +67,7 @@ async def skip(desk: Desk, person: Person, run_id: int, key: str, reason: str) -
             raise Refusal(f"“{step.label}” needs {audience.quorum} approvals, so no one person can skip it.", "step")
 
     def change(tx: Tx) -> Entry:
-        mission = _running(tx, found)
+        mission = missions.get(tx, run_id) or _running(tx, found)  # a stopped one holds its card too
         progress.skip(tx, mission, entry := _open_entry(mission, key), person.id, reason)
         audit.record(tx, person.id, "skipped", found.ticket.routine_id, f"the step {key}")
         return entry
@@ -77,8 +76,9 @@ async def skip(desk: Desk, person: Person, run_id: int, key: str, reason: str) -
 
 
 async def addable(desk: Desk, found: Found) -> list[Offer]:
+    _require_running(found.mission, found.ticket)
     catalogue = await desk.database.read(Catalogue.read, found.ticket.project)
-    offers = catalogue.offers.values() if catalogue.enabled else ()
+    offers = [each for each in catalogue.offers.values() if each.step.fits(stretches(found.mission.mode))]
     return [each for each in offers if not each.barred and not found.mission.entry(each.step.key)]
 
 

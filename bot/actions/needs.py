@@ -13,7 +13,7 @@ from playbooks.connections.models import no_price
 from playbooks.transcripts import channels_named_in
 from playbooks.work import hosts_of
 from store import connections as stored
-from store.connections import Connection
+from store.connections import TRACKER_KINDS, Connection
 from store.definition import Definition, NamedChannel
 
 NO_MODEL = "needs a model, and none is set. The operator sets one with WATCHBILL_MODEL, such as `anthropic:NAME`."
@@ -45,6 +45,8 @@ async def _usable(desk: Desk, actor: Actor, owner: Person, field: str, names: tu
             raise Refusal(f"`{field}`: you may not use the connection `{name}`. An admin can allow that.", field)
         if not await access.may_use(desk.directory, owner, found[name]):
             raise Refusal(f"`{field}`: the owner, @{owner.name}, may not use the connection `{name}`.", field)
+        if found[name].settings.kind in TRACKER_KINDS:
+            raise Refusal(f"`{field}`: `{name}` is a tracker, which a repo or an `intake` uses.", field)
         if (found[name].settings.kind == "model") != (field == "model"):
             what = "not a model account" if field == "model" else "a model account, which goes in `model`"
             raise Refusal(f"`{field}`: `{name}` is {what}.", field)

@@ -69,6 +69,8 @@ async def prepare(
         )
     if new.full_access and not (old and old.full_access):
         concerns.append(f"With `full_access`, {subject} writes to outside systems without asking anyone.")
+    if new.autonomy == "merge" and not (old and old.autonomy == "merge" and set(new.repos) <= set(old.repos)):
+        concerns.append(f"With `autonomy: merge`, {subject} merges its own pull requests without asking anyone.")
     if routine and seen_version not in (None, routine.version):
         concerns.append(f"Someone saved version {routine.version} while you were editing. Yours would replace it.")
     if concerns and actor and not confirmed:
@@ -225,4 +227,6 @@ def _rules(definition: Definition) -> Rules:
         tuple(sorted(definition.editors)),
         tuple(sorted(definition.needs)),
         definition.full_access,
+        definition.autonomy,
+        tuple(sorted(definition.repos)),
     )

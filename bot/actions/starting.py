@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.actions import connections, tickets
+from bot.actions import connections, repos, tickets
 from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
 from bot.actions.fields import did_you_mean
 from bot.actions.tickets import Card, Reference
@@ -50,6 +50,19 @@ async def startable(desk: Desk, person: Person, reference: Reference) -> Ticket:
     except rules.Hindered as cause:
         raise Refusal(str(cause)) from None
     return ticket
+
+
+async def set_repos(desk: Desk, person: Person, ticket: Ticket, names: list[str]) -> None:
+    used = await repos.named(desk, ticket.project, names)
+    await repos.require_use(desk, person, used, approvers=False)
+
+    def write(tx: Tx, held: Ticket) -> None:
+        rules.require_startable(tx, held)
+        held.repos = [repo.name for repo in used]
+        stored.save(tx, held)
+
+    if [repo.name for repo in used] != ticket.repos:
+        await tickets.change(desk, person, await tickets.find(desk, person, ticket.id), write)
 
 
 async def now(desk: Desk, actor: Actor, reference: Reference, choice: MissionChoice, on: str | None = None) -> Card:

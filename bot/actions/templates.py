@@ -8,7 +8,7 @@ from bot.actions.desk import Actor, Desk, NotFound, Refusal
 from bot.actions.library import Changes, with_item
 from playbooks.missions.catalogue import Catalogue
 from playbooks.missions.choosing import BadChoice, offer_of
-from store.definition import MissionChoice, Stretch
+from store.definition import MissionChoice
 from store.handles import handle_from
 from store.library import Shelf, Template, Tuning
 from store.transaction import Tx
@@ -37,7 +37,7 @@ async def put(desk: Desk, actor: Actor, project: str | None, given: Mapping[str,
             step = offer_of(catalogue, step_key).step
         except BadChoice as cause:
             raise Refusal(str(cause), "steps") from None
-        if step.mode != template.mode:
+        if not step.fits([template.mode]):
             raise Refusal(
                 f"`{step_key}` is for the mode `{step.mode}`, and the template for `{template.mode}`.", "steps"
             )
@@ -45,6 +45,8 @@ async def put(desk: Desk, actor: Actor, project: str | None, given: Mapping[str,
             settings[step_key] = await library.checked_tuning(
                 desk, step, tuning.model_dump(), by_a_project=bool(project)
             )
+    if any(each.required for each in settings.values()):
+        raise Refusal("A template cannot require a step. The organisation or a project can.", "settings")
     for stray in template.settings.keys() - set(template.steps):
         raise Refusal(f"There are settings for `{stray}`, which is not among its steps.", "settings")
 
@@ -65,7 +67,7 @@ async def revise(desk: Desk, actor: Actor, project: str | None, name: str, **cha
     catalogue = await library.to_change(desk, actor, project)
     old = find(shelf_of(catalogue, project).templates, name)
     offers = [catalogue.offers.get(key) for key in changed.get("steps", old.steps)]
-    steps = [each.step.key for each in offers if each and not each.barred and each.step.mode == old.mode]
+    steps = [each.step.key for each in offers if each and not each.barred and each.step.fits([old.mode])]
     settings = {**old.model_dump()["settings"], **changed.get("settings", {})}
     given = {"name": old.name, "mode": old.mode, "steps": steps}
     await put(desk, actor, project, {**given, "settings": {key: settings[key] for key in steps if key in settings}})
@@ -79,14 +81,3 @@ async def delete(desk: Desk, actor: Actor, project: str | None, name: str) -> No
         return {"templates": with_item(shelf.templates, key, None), "defaults": defaults}
 
     await library.change(desk, actor, project, f"deleted the template {handle_from(name)}", changes)
-
-
-async def set_default(desk: Desk, actor: Actor, project: str | None, mode: Stretch, name: str | None) -> None:
-    """A project's may be one of the organisation's."""
-
-    def changes(_: Tx, catalogue: Catalogue) -> Changes:
-        if name and (template := find(catalogue.templates, name)).mode != mode:
-            raise Refusal(f"The template “{template.name}” is for the mode `{template.mode}`, not `{mode}`.")
-        return {"defaults": with_item(shelf_of(catalogue, project).defaults, mode, handle_from(name) if name else None)}
-
-    await library.change(desk, actor, project, f"the default template for {mode}", changes)

@@ -8,15 +8,29 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, StringConstraints
 
-from bot.actions import fields
+from bot.actions import fields, repos, running
 from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
+from bot.actions.projects import project_for
 from bot.actions.references import resolve
 from playbooks import access
 from playbooks import tickets as rules
-from playbooks.access import Channel, Person
+from playbooks.access import Person
 from playbooks.connections.hosts import hosts_named_in
-from playbooks.missions.catalogue import Catalogue
-from store import advisories, audit, drafts, followups, missions, outcomes, projects, routines, runs, shifts, tickets
+from playbooks.missions.shipping import WAITING_FOR_CI
+from store import (
+    advisories,
+    audit,
+    drafts,
+    followups,
+    missions,
+    outcomes,
+    projects,
+    routines,
+    runs,
+    shifts,
+    tickets,
+    worktrees,
+)
 from store.definition import Line, Lines, Words
 from store.followups import FollowUp
 from store.missions import Mission
@@ -25,6 +39,7 @@ from store.runs import Run
 from store.shifts import Shift
 from store.tickets import Ticket
 from store.transaction import Tx
+from store.worktrees import Standing
 
 Result = TypeVar("Result")
 Reference = str | int
@@ -43,6 +58,7 @@ class _New(_Words):
     owner: Line
     assignee: Line | None = None
     attended: bool = False
+    repos: Lines = ()
 
 
 class Hold(NamedTuple):
@@ -62,17 +78,18 @@ class Card:
     made_by: str | None
     mission: Mission | None
     shift: Shift | None
-    takes_steps: bool
+    pulls: list[Standing]
 
     @property
     def hold(self) -> Hold | None:
         if self.mission and (held := self.mission.held_at):
-            return Hold(held.step.key, held.step.label, implicit=False)
+            let_go = self.mission.state == "stopped" and self.column.key in (projects.REVIEW, self.project.finished.key)
+            return None if let_go else Hold(held.step.key, held.step.label, implicit=False)
         if self.last_run and self.last_run.status == "waiting":
-            key, label = (
-                ("reset", "Waiting for a reset") if self.last_run.reason else ("approval", "Waiting for a person")
-            )
-            return Hold(key, label, implicit=True)
+            if not self.last_run.reason:
+                return Hold("approval", "Waiting for a person", implicit=True)
+            for_ci = self.last_run.reason.startswith(WAITING_FOR_CI)
+            return Hold(*(("ci-green", WAITING_FOR_CI) if for_ci else ("reset", "Waiting for a reset")), implicit=True)
         return None
 
     @property
@@ -89,9 +106,9 @@ def card_of(tx: Tx, ticket_id: int) -> Card | None:
         return None
     maker = routines.by_id(tx, [ticket.made_by])[ticket.made_by].first_handle if ticket.made_by else None
     mission = missions.get(tx, ticket.mission)
-    running = mission if mission and mission.state == "running" else None
+    going = mission if mission and mission.state == "running" else None
     # A message to the worker may have been answered while its mission waits.
-    last_run = runs.get(tx, running.run_id if running else ticket.last_run) if ticket.last_run else None
+    last_run = runs.get(tx, going.run_id if going else ticket.last_run) if ticket.last_run else None
     project = projects.get(tx, ticket.project)
     return Card(
         ticket,
@@ -102,7 +119,7 @@ def card_of(tx: Tx, ticket_id: int) -> Card | None:
         maker,
         mission,
         shifts.pending_for(tx, ticket_id),
-        bool(running and Catalogue.read(tx, ticket.project).enabled),
+        [each for _, each in worktrees.of_ticket(tx, ticket_id).values() if each.pull] if ticket.repos else [],
     )
 
 
@@ -145,6 +162,7 @@ async def checked(desk: Desk, actor: Actor, given: Mapping[str, Any]) -> Ticket:
         assignee.id if assignee else None,
         owner.zone or "UTC",
         attended=new.attended,
+        repos=[repo.name for repo in await repos.named(desk, project, new.repos)],
     )
     rules.trust_hosts_in(ticket, f"{new.title}\n{new.description}")
     return ticket
@@ -222,6 +240,9 @@ async def wake(desk: Desk, person: Person, reference: Reference, message: str) -
 
 async def stop(desk: Desk, actor: Actor, reference: Reference) -> Ticket:
     card = await find_to_change(desk, actor, reference)
+    if card.working and card.last_run and card.last_run.routine_id != card.ticket.routine_id:
+        await running.cancel(desk, actor, card.last_run.id)  # a routine's run, and so by its rules
+        return card.ticket
     reason = f"Stopped by @{actor.name}." if actor else "Stopped through the API."
 
     def write(tx: Tx) -> int:
@@ -266,24 +287,14 @@ async def block(
 async def recurring_draft(desk: Desk, person: Person, reference: Reference) -> str:
     """A routine's form, filled with its plan or else its description."""
     ticket = (await find_to_change(desk, person, reference)).ticket
-    filled = {
+    filled: dict[str, Any] = {
         "name": ticket.title[:80],
         "kind": "markdown",
         "playbook": ticket.plan or ticket.description or ticket.title,
     }
-    filled |= {"schedule": "every monday at 09:00", "project": ticket.project}
+    filled |= {"schedule": "every monday at 09:00", "project": ticket.project, "repos": ticket.repos}
+    filled |= {"autonomy": "propose"} if ticket.repos else {}
     return await desk.database.write_first(drafts.keep, person.id, {"fields": {**filled, "deliver": [ticket.project]}})
-
-
-async def project_for(desk: Desk, actor: Actor, reference: str, what: str) -> str:
-    (place,) = await resolve(desk.directory, "project", [reference], "channel", "person")
-    if actor and not await access.may_work_in(desk.directory, actor, place.id):
-        raise Refusal(f"Only full members of this workspace who can read the channel can {what}.")
-    if isinstance(place, Channel) and not place.joined:
-        raise Refusal(
-            f"I am not in #{place.name}, so I cannot keep a board there. Invite me with `/invite @watchbill`."
-        )
-    return place.id
 
 
 def _tell_assignee(tx: Tx, ticket: Ticket, by: str | None, how: str) -> None:

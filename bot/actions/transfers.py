@@ -8,7 +8,7 @@ from bot.actions.finding import Reference
 from bot.actions.references import resolve
 from playbooks import access
 from playbooks.access import Person, is_person
-from store import advisories, approvals, audit, handover, routines, runs
+from store import advisories, approvals, audit, handover, repos, routines, runs
 from store.definition import Definition
 from store.places import in_slack
 from store.routines import Routine
@@ -107,7 +107,7 @@ async def _hand_over(
     if new.owner != definition.owner:
         if actor and not actor.admin:
             await finding.require_access(desk, actor, definition)
-        for name in await connections.barred_from(desk, to, new.needs):
+        for name in await connections.barred_from(desk, to, await desk.database.read(repos.connections_of, new)):
             done.warnings.append(f"`{handle}` will fail until @{to.name} may use `{name}`, or it is given another.")
 
     def change(tx: Tx) -> None:

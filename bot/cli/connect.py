@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Store, list and remove shared connections.", no_args_is_help=True)
 
 _SECRET, _MODEL, _MAILBOX, _MCP = "A secret for HTTP requests", "A model account", "A mailbox", "An MCP server"
+_TRACKER = "GitHub, Jira or Linear"
 # The option that chooses each kind, with the kind and the other options that it takes.
 _FORMS = {
     "--host": ("secret", ("--header", "--read-path")),
     "--model": ("model", ("--model-url", "--price", "--allowance")),
     "--mailbox": ("mailbox", ()),
+    "--tracker": ("tracker", ("--tracker-url", "--user", "--files-in")),
     "--mcp": ("mcp", ("--header", "--read-only")),
     "--mcp-command": ("mcp", ("--variable", "--read-only")),
 }
@@ -61,6 +63,10 @@ def add(
     read_only: Annotated[
         list[str] | None, _option("TOOL", _MCP, "A tool that needs no approval. Repeat, or use commas.")
     ] = None,
+    tracker: Annotated[str | None, _option("github|jira|linear", _TRACKER, "The secret is its token.")] = None,
+    tracker_url: Annotated[str | None, _option("URL", _TRACKER, "Jira's site, or GitHub Enterprise's API.")] = None,
+    user: Annotated[str | None, _option("EMAIL", _TRACKER, "Whose Jira token it is.")] = None,
+    files_in: Annotated[str | None, _option("BOARD", _TRACKER, "Where the workspace files its issues.")] = None,
     allow: Annotated[
         list[str] | None,
         _option("@WHO", None, "Who may use it besides admins: a person, a group or `everyone`. Repeat, or use commas."),
@@ -82,6 +88,10 @@ def add(
         "--model-url": ("url", model_url),
         "--price": ("price", price and _price(price)),
         "--allowance": ("allowance", allowance),
+        "--tracker": ("kind", tracker and tracker.lower()),
+        "--tracker-url": ("url", tracker_url),
+        "--user": ("user", user),
+        "--files-in": ("files_in", files_in),
         "--mailbox": ("url", mailbox),
         "--mcp": ("url", mcp),
         "--mcp-command": ("command", mcp_command and _words(mcp_command)),

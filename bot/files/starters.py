@@ -6,7 +6,17 @@ from typing import Any
 
 from bot.files import reading
 
-_KEYS = ("email-digest", "webhook-alert", "alertmanager", "monday-report", "channel-triage", "refund")
+_KEYS = (
+    "email-digest",
+    "webhook-alert",
+    "alertmanager",
+    "monday-report",
+    "channel-triage",
+    "refund",
+    "dependency-sweep",
+    "tech-debt",
+    "bug-triage",
+)
 
 
 def starters() -> Mapping[str, dict[str, Any]]:

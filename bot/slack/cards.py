@@ -123,7 +123,7 @@ def last_run(routine: Shown) -> str:
 
 
 def _facts(routine: Shown) -> list[tuple[str, str | None]]:
-    definition = routine.definition
+    definition, intake = routine.definition, routine.definition.intake
     return [
         ("Delivers to", mentions(definition.deliver)),
         ("Approval", wording.approval_rule(definition.approval, definition.approvers) if definition.approval else None),
@@ -138,6 +138,8 @@ def _facts(routine: Shown) -> list[tuple[str, str | None]]:
         ("Cost", _cost(routine)),
         ("Failures go to", mentions(definition.notify)),
         ("Tickets", {"each-run": "One for each run", "reused": "One, reused"}.get(definition.ticketing or "")),
+        ("Repos", f"{shown(', '.join(definition.repos))}, under `{definition.autonomy}`" if definition.repos else None),
+        ("Takes issues from", shown(f"{intake.board}, of the type {intake.type}", 500) if intake else None),
         ("Mission", chosen(definition.mission) if definition.mission else None),
         ("Shares threads by", definition.thread_key and shown(definition.thread_key, 500)),
         ("Expects a good run every", definition.expect),

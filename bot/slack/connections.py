@@ -5,6 +5,7 @@ from bot.slack.api import Json
 from bot.slack.blocks import Screen, actions, button, confirmation, context, note, section, shown
 from bot.slack.visit import Visit
 from bot.slack.wording import listed, mention
+from playbooks.connections.keyring import TRACKER_URLS
 from store.connections import EVERYONE, Connection, ConnectionKind
 from store.prose import counted
 
@@ -13,6 +14,9 @@ KINDS: dict[ConnectionKind, str] = {
     "mailbox": "mailbox",
     "model": "model account",
     "mcp": "MCP server",
+    "github": "GitHub token",
+    "jira": "Jira token",
+    "linear": "Linear key",
 }
 
 _A_PAGE = 20
@@ -38,7 +42,8 @@ async def remove(visit: Visit, name: str) -> Screen:
 
 def described(connection: Connection) -> str:
     settings = connection.settings
-    target = ", ".join(settings.hosts) or settings.model or settings.url or "a command"
+    target = ", ".join(settings.hosts) or settings.model or settings.url or TRACKER_URLS.get(settings.kind, "a command")
+    target += f", and files issues in {settings.files_in}" if settings.files_in else ""
     if connection.personal_to:
         who = f"only {mention(connection.personal_to)}"
     else:

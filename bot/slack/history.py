@@ -53,6 +53,7 @@ def details(entry: Entry) -> Screen:
             [
                 ("Started", f"{moment(run.created_at)}, {_cause(run)}"),
                 ("Ticket", f"T-{run.ticket_id}" if run.ticket_id else None),
+                ("Pull requests", "\n".join(map(wording.pull, entry.pulls))),
                 ("Due", moment(run.due_at) if run.due_at else None),
                 ("Finished", moment(run.finished_at) if run.finished_at else None),
                 ("Model", f"{shown(run.model)}, {counted(run.tokens, 'token')}" if run.model else None),

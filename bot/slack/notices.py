@@ -132,6 +132,8 @@ def _changes(before: Rules, after: Rules) -> Iterator[str]:
     sayings: dict[str, Callable[[Rules], str]] = {
         "approval": _approval,
         "full_access": lambda rules: "on" if rules.full_access else "off",
+        "autonomy": lambda rules: rules.autonomy,
+        "repos": lambda rules: shown(listed(rules.repos)) or "none",
         "hosts": lambda rules: wording.hosts(rules.hosts),
         "connections": lambda rules: shown(listed(rules.connections)) or "none",
         "deliver": lambda rules: mentions(rules.deliver),

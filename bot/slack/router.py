@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from bot.actions import saving
 from bot.actions.desk import Desk, Refusal
 from bot.actions.saving import Plan
-from bot.slack import buttons, cards, draft_cards, home, spoken
+from bot.slack import buttons, cards, draft_cards, home, repos, spoken
 from bot.slack.api import Json, SlackApi, SlackError
 from bot.slack.blocks import IN_PLACE, Screen, note, shown
 from bot.slack.directory import SlackDirectory
@@ -40,6 +40,7 @@ _FORMS: dict[str, Callable[[Visit, Json], Awaitable[Screen | None]]] = {
     followup.FOLLOWUP: followup.submit,
     ticket.TICKET: ticket.submit,
     ticket.SETTINGS: ticket.submit_settings,
+    repos.REPO: repos.submit,
     picker.PICKER: picker.submit,
     amending.SKIP: amending.submit_skip,
     amending.ADD: amending.submit_add,

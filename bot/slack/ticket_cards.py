@@ -35,6 +35,8 @@ async def card(directory: Directory, shown_card: Card) -> Post:
         head.append(section(f":no_entry_sign: Blocked by {listed(each.handle for each in shown_card.blockers)}"))
     if run and run.status == "waiting" and run.reason:
         head.append(context(f":hourglass_flowing_sand: {shown(run.reason, 500)}"))
+    if code := [*(f"`{shown(name)}`" for name in ticket.repos), *map(wording.pull, shown_card.pulls)]:
+        head.append(context(*code))
     head += [*receipts.on_card(shown_card.mission), *await night.on_card(directory, shown_card.shift)]
     if upcoming := shown_card.upcoming:
         head.append(section(f"*Upcoming*   next {countdown(upcoming[0].at)}"))
@@ -58,10 +60,10 @@ def _controls(shown_card: Card) -> list[Json]:
         "options": others,
     }
     assign = {"type": "users_select", "action_id": f"assign_ticket:{ticket.id}", "placeholder": plain("Assign")}
-    own_run = shown_card.working and run and run.trigger == "ticket"
+    own_run = shown_card.working and run and (run.trigger == "ticket" or run.id == ticket.mission)
     buttons = [
         button("Stop", "stop_ticket", ticket.id) if own_run else button("Start", "start_ticket", ticket.id, "primary"),
-        *receipts.buttons(shown_card.mission, may_add=shown_card.takes_steps),
+        *receipts.buttons(shown_card.mission),
         button("Follow up", "follow_ticket", ticket.id),
         button("Edit", "edit_ticket", ticket.id),
         None if ticket.recurring else button("Make this recurring", "recur", ticket.id),

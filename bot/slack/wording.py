@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from bot.slack.markup import escape
 from playbooks.access import is_group, is_person
 from store.definition import ApprovalRule
 from store.places import THREAD, in_slack, shortened
+from store.worktrees import Standing
 
 _STATUS_EMOJI = {
     "queued": "clock3",
@@ -56,6 +58,11 @@ def approval_rule(rule: ApprovalRule, approvers: Iterable[str]) -> str:
     who = mentions(approvers, "or") if rule.quorum == 1 else f"{rule.quorum} of {mentions(approvers)}"
     where = f" in {mention(rule.channel)}" if rule.channel else ""
     return f"{who}{where}, within {rule.expires}{'' if rule.hold_result else ' (results are not held)'}"
+
+
+def pull(standing: Standing) -> str:
+    link = quote(standing.pull_url or "", safe=":/")
+    return f"<{link}|{escape(standing.slug)}#{standing.pull}>{', merged' if standing.merged else ''}"
 
 
 def hosts(names: Iterable[str]) -> str:

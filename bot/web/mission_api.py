@@ -3,17 +3,18 @@
 from aiohttp import web
 from pydantic import BaseModel
 
-from bot.actions import fields, library, templates
+from bot.actions import fields, library, mission_settings, templates
 from bot.actions.desk import Desk, Refusal
-from bot.actions.tickets import project_for
+from bot.actions.mission_settings import Wanted
+from bot.actions.projects import project_for
 from bot.web.reading import body_of
 from bot.web.ticket_api import Json, Route
-from playbooks.missions.catalogue import Offer
+from playbooks.missions.catalogue import Catalogue
 from store.definition import Lines, Stretch
 from store.handles import handle_from
-from store.library import FIELDS_OF_KINDS
+from store.library import FIELDS_OF_KINDS, Tuning
 
-_SHOWN_ONLY = ("differs", "local", "tightened", "off")
+_SHOWN_ONLY = ("differs", "local", "project_values")
 
 
 class _Settings(BaseModel):
@@ -59,23 +60,16 @@ class MissionApi:
             "enabled": catalogue.enabled,
             "managers": catalogue.organisation.managers,
             "phases": [{"key": phase.key, "name": phase.name} for phase in catalogue.phases],
-            "steps": [_step_json(offer) for offer in catalogue.offers.values()],
+            "steps": [_step_json(catalogue, key) for key in catalogue.offers],
             "templates": [each.model_dump(mode="json") for each in catalogue.templates.values()],
             "defaults": templates.shelf_of(catalogue, project).defaults,
         }
 
     async def _change(self, request: web.Request) -> Json:
         project, asked = await self._project(request), fields.read(_Settings, await body_of(request))
-        if project and not (asked.managers is None and asked.phases is None):
-            raise Refusal("`managers` and `phases` are the organisation's. Set them at /library.")
-        if asked.phases is not None:
-            await library.set_phases(self._desk, None, [(None, name) for name in asked.phases])
-        if asked.managers is not None:
-            await library.set_managers(self._desk, None, asked.managers)
-        if asked.enabled is not None:
-            await library.set_enabled(self._desk, None, project, asked.enabled)
-        for mode, name in asked.defaults.items():
-            await templates.set_default(self._desk, None, project, mode, name)
+        phases = None if asked.phases is None else [(None, name) for name in asked.phases]
+        wanted = Wanted("unchanged" if asked.enabled is None else asked.enabled, asked.defaults, asked.managers, phases)
+        await mission_settings.change(self._desk, None, project, wanted)
         return await self._show(request)
 
     async def _put_step(self, request: web.Request) -> Json:
@@ -83,6 +77,7 @@ class MissionApi:
         project, key, given = await self._project(request), request.match_info["key"], await body_of(request)
         old = (await library.read(self._desk, None, project)).offers.get(key)
         if project and old and not old.local:
+            given = dict(given["project_values"]) if isinstance(given.get("project_values"), dict) else given
             off = fields.read(_Switch, {"off": given.pop("off", False)}).off
             if off and (given.get("required") or old.base.required):
                 raise Refusal(f"`{key}` is required, so it cannot be switched off.")
@@ -92,11 +87,11 @@ class MissionApi:
             kept = old.base.model_dump(exclude_defaults=True) if old else {}
             given = {name: value for name, value in given.items() if name not in _SHOWN_ONLY}
             key = (await library.put_step(self._desk, None, project, {**kept, **given, "key": key})).key
-        return _step_json((await library.read(self._desk, None, project)).offers[key])
+        return _step_json(await library.read(self._desk, None, project), key)
 
     async def _reset(self, request: web.Request) -> Json:
         await library.reset(self._desk, None, key := request.match_info["key"])
-        return _step_json((await library.read(self._desk, None, None)).offers[key])
+        return _step_json(await library.read(self._desk, None, None), key)
 
     async def _put_template(self, request: web.Request) -> Json:
         project, name = await self._project(request), request.match_info["name"]
@@ -111,7 +106,9 @@ class MissionApi:
         return {"deleted": request.match_info["name"]}
 
 
-def _step_json(offer: Offer) -> Json:
+def _step_json(catalogue: Catalogue, key: str) -> Json:
+    offer = catalogue.offers[key]
     foreign = {name for kind, names in FIELDS_OF_KINDS.items() if kind != offer.step.kind for name in names}
-    marks = (offer.differs, offer.local, offer.step != offer.base, offer.off)
+    laid_over = {**catalogue.project.tightened.get(key, Tuning()).model_dump(mode="json"), "off": offer.off}
+    marks = (offer.differs, offer.local, laid_over)
     return offer.step.model_dump(mode="json", exclude=foreign) | dict(zip(_SHOWN_ONLY, marks, strict=True))

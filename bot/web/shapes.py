@@ -11,6 +11,7 @@ from bot.web.answers import rfc3339
 from playbooks.work import hosts_of
 from store.definition import Definition
 from store.inbox import Received
+from store.worktrees import Standing
 
 READ_ONLY = frozenset(
     (
@@ -37,6 +38,7 @@ def routine_json(shown: Shown) -> dict[str, Any]:
         **definition.given(),
         "description": definition.summary,
         "overlap": definition.overlap_rule,
+        "ticket": definition.ticketing or "none",
         "state": "active" if routine.active else "paused",
         "paused_reason": routine.paused_reason,
         "version": routine.version,
@@ -104,9 +106,15 @@ def _check_json(shown: Shown) -> dict[str, Any] | None:
 def without_echoes(given: dict[str, Any], current: Definition) -> dict[str, Any]:
     """A default that GET filled in goes on following the playbook or the trigger when it is sent back."""
     derived = {"description": current.summary} if current.description is None else {}
+    if current.ticket is None:
+        derived["ticket"] = current.ticketing or "none"
     if current.overlap is None and ("schedule" in given) == bool(current.schedule):
         derived["overlap"] = current.overlap_rule
     return {name: value for name, value in given.items() if name not in derived or derived[name] != value}
+
+
+def pull_json(standing: Standing) -> dict[str, Any]:
+    return {"repo": standing.slug, "number": standing.pull, "url": standing.pull_url, "merged": standing.merged}
 
 
 def run_json(entry: Entry) -> dict[str, Any]:
@@ -118,6 +126,7 @@ def run_json(entry: Entry) -> dict[str, Any]:
         "usd": run.usd,
         **_picked(run, "due_at", "created_at", "started_at", "finished_at"),
         "ticket": run.ticket_id and f"T-{run.ticket_id}",
+        "pull_requests": [pull_json(each) for each in entry.pulls],
         "result": entry.result,
         "warnings": run.warnings or [],
         "steps": [_picked(step, "kind", "summary", "started_at", "finished_at") for step in entry.steps],

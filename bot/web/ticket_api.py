@@ -7,17 +7,20 @@ from typing import Any
 from aiohttp import web
 from pydantic import BaseModel
 
-from bot.actions import boards, fields, followups, library, starting, tickets
+from bot.actions import boards, fields, followups, library, mission_settings, repos, starting, tickets
 from bot.actions.desk import Desk
+from bot.actions.mission_settings import Wanted
 from bot.actions.tickets import Card
 from bot.web.answers import rfc3339
 from bot.web.reading import body_of, paging_of
+from bot.web.shapes import pull_json
 from playbooks.missions.catalogue import Catalogue
 from store import followups as stored_followups
 from store.definition import Line, Lines, MissionChoice
 from store.followups import FollowUp
 from store.missions import Entry, Receipt
 from store.projects import Project
+from store.repos import Repo
 
 Json = dict[str, Any]
 Route = tuple[str, str, Callable[[web.Request], Awaitable[Json]], int]
@@ -54,6 +57,9 @@ class TicketApi:
             ("POST", "/tickets/{id}/move", self._move, 200),
             ("GET", "/projects/{id}", self._show_project, 200),
             ("PUT", "/projects/{id}", self._change_project, 200),
+            ("GET", "/projects/{id}/repos", self._list_repos, 200),
+            ("POST", "/projects/{id}/repos", self._put_repo, 200),
+            ("DELETE", "/projects/{id}/repos/{name}", self._remove_repo, 200),
             ("GET", "/followups", self._list_followups, 200),
             ("DELETE", "/followups/{id}", self._cancel_followup, 200),
         ]
@@ -101,8 +107,20 @@ class TicketApi:
         drafting = old.may_create_routines if asked.may_create_routines is None else asked.may_create_routines
         await boards.change(self._desk, None, old.channel, columns, hosts, drafting)
         if overriding:
-            await library.set_enabled(self._desk, None, old.channel, asked.missions_enabled_override)
+            await mission_settings.change(self._desk, None, old.channel, Wanted(asked.missions_enabled_override))
         return await self._show_project(request)
+
+    async def _list_repos(self, request: web.Request) -> Json:
+        found = await repos.listed(self._desk, None, request.match_info["id"])
+        return {"items": [_repo_json(each) for each in found.values()], "next": None}
+
+    async def _put_repo(self, request: web.Request) -> Json:
+        given = {name: value for name, value in (await body_of(request)).items() if name not in ("name", "warnings")}
+        repo = await repos.put(self._desk, None, request.match_info["id"], given)
+        return {**_repo_json(repo), "warnings": await repos.untested(self._desk, [repo])}
+
+    async def _remove_repo(self, request: web.Request) -> Json:
+        return _repo_json(await repos.remove(self._desk, None, request.match_info["id"], request.match_info["name"]))
 
     async def _list_followups(self, request: web.Request) -> Json:
         paging = paging_of(request)
@@ -126,6 +144,8 @@ def _ticket_json(card: Card) -> Json:
         "blocked_by": [blocker.handle for blocker in card.blockers],
         "last_run": ticket.last_run,
         "attended": ticket.attended,
+        "repos": ticket.repos,
+        "pull_requests": [pull_json(each) for each in card.pulls],
         "held_at": card.hold._asdict() if card.hold else None,
         "receipts": [_receipt_json(each, each.receipt) for each in entries if each.receipt],
         "steps": [{"step_key": each.step.key, "label": each.step.label, "state": each.state} for each in entries],
@@ -133,6 +153,10 @@ def _ticket_json(card: Card) -> Json:
         "followups": [followup.handle for followup in card.upcoming],
         "created_at": rfc3339(ticket.created_at),
     }
+
+
+def _repo_json(repo: Repo) -> Json:
+    return {"name": repo.name, **repo.model_dump(exclude_none=True)}
 
 
 def _receipt_json(entry: Entry, receipt: Receipt) -> Json:

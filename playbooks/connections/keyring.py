@@ -17,8 +17,9 @@ from playbooks.connections.mailboxes import Mailbox
 from playbooks.connections.models import Model, Models
 from playbooks.connections.outbound import Refused
 from playbooks.connections.redaction import Redactor
+from playbooks.connections.trackers import Account
 from store import connections
-from store.connections import Connection
+from store.connections import TRACKER_KINDS, Connection
 from store.database import Database
 from store.definition import Definition
 from store.vault import Vault
@@ -27,6 +28,7 @@ from store.vault import Vault
 _DOUBTFUL_PATH = re.compile(r"\.\.|//|[;\\]|%(?:2[5EF]|3B|5C|00)", re.IGNORECASE)
 _PORT = re.compile(r"(?P<host>\[.*\]|[^:]*):(?P<port>[0-9]+)")
 _UNLOCKED_SECONDS = 600
+TRACKER_URLS = {"github": "https://api.github.com", "linear": "https://api.linear.app"}
 
 
 class Unusable(Exception):
@@ -117,7 +119,7 @@ class Keyring:
         self._unlocked[run_id] = key
 
     async def keys_for(self, definition: Definition, run_id: int = 0) -> Keys:
-        found = await self._permitted(definition) if definition.needs else {}
+        found = await self._permitted(definition.needs, definition.owner) if definition.needs else {}
         opened = {name: (found[name], self._secret(found[name])) for name in definition.connections}
         redactor = Redactor(secret for _, secret in opened.values() if secret)
         account = found.get(definition.model or "")
@@ -132,17 +134,27 @@ class Keyring:
         """That account's, or else the operator's."""
         return self._models.of(self._account(named)) if named else self._models.default
 
-    async def _permitted(self, definition: Definition) -> dict[str, Connection]:
-        found = await self._database.read(connections.named, definition.needs)
-        owner = await self._directory.person(definition.owner)
-        for name in definition.needs:
+    async def tracker(self, name: str, person: str) -> tuple[Account, bool]:
+        """And whether it is kept off private networks, as any is that the operator did not set."""
+        found = (await self._permitted((name,), person))[name]
+        if (kind := next((each for each in TRACKER_KINDS if each == found.settings.kind), None)) is None:
+            raise Unusable(f"The connection `{name}` is not one to GitHub, Jira or Linear.")
+        url = (found.settings.url or TRACKER_URLS[kind]).rstrip("/")
+        return Account(kind, name, url, self._secret(found) or "", found.settings.user), bool(found.added_by)
+
+    async def _permitted(self, names: tuple[str, ...], person: str) -> dict[str, Connection]:
+        found = await self._database.read(connections.named, names)
+        owner = await self._directory.person(person)
+        for name in names:
             if name not in found:
                 raise Unusable(f"Its connection `{name}` has been removed. Add it again, or edit the routine.")
             # Until someone takes it over, what needs nothing personal goes on.
             inherited = owner and owner.deactivated and not found[name].personal_to
             if not (inherited or (owner and await access.may_use(self._directory, owner, found[name]))):
                 advice = "An admin can allow that, or transfer the routine."
-                raise Unusable(f"Its owner may no longer use the connection `{name}`. {advice}")
+                raise Unusable(
+                    f"{f'@{owner.name}' if owner else 'Its owner'} may no longer use the connection `{name}`. {advice}"
+                )
         return found
 
     def _account(self, connection: Connection) -> ModelAccount:

@@ -1,17 +1,17 @@
 """From a choice to a mission: required steps, and then the picker's ticks, a template, a preset or the defaults."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 from playbooks.missions import presets
 from playbooks.missions.catalogue import Catalogue, Offer, tuned
 from playbooks.missions.presets import Traits
-from playbooks.missions.shipped import OWN_WORK, SHIPPED
+from playbooks.missions.shipped import OPEN_PR, OWN_WORK, SHIPPED
 from store.definition import MissionChoice, Mode, Stretch
 from store.handles import handle_from
 from store.library import Step, Template
 from store.missions import Entry, Mission
-from store.projects import DONE
 
 
 class BadChoice(Exception):
@@ -31,12 +31,17 @@ def stretches(mode: Mode) -> tuple[Stretch, ...]:
     return ("planning", "build") if mode == "both" else (mode,)
 
 
-def mission_for(catalogue: Catalogue, choice: MissionChoice, traits: Traits) -> Mission:
-    mode = _mode_of(catalogue, choice)
+def mission_for(catalogue: Catalogue, choice: MissionChoice, traits: Traits, settled: Collection[str] = ()) -> Mission:
+    """`settled` has the steps that the ticket's plan has been through. No build goes ahead of a required one."""
+    mode, notes = _mode_of(catalogue, choice), []
+    planning = (each.step for each in catalogue.offers.values() if each.step.mode == "planning" and not each.barred)
+    owed = [step for step in planning if step.required and step.kind != "guidance" and step.key not in settled]
+    if mode == "build" and owed:
+        mode, notes = "both", [f"It plans first, since “{owed[0].label}” is required."]
     sources = {stretch: source_of(catalogue, choice, traits, stretch) for stretch in stretches(mode)}
     entries: list[Entry] = []
     for key, offer in catalogue.offers.items():
-        source = sources.get(offer.step.mode)
+        source = sources.get(offer.step.mode) or (next(iter(sources.values())) if offer.step.whole_run else None)
         if choice.steps is not None:
             ticked = key in choice.steps
         elif source and source.template:
@@ -47,7 +52,9 @@ def mission_for(catalogue: Catalogue, choice: MissionChoice, traits: Traits) -> 
             entries.append(Entry(_with_settings(offer, source), offer.phase.name))
         elif source and key == OWN_WORK[offer.step.mode]:
             entries.append(Entry(SHIPPED[key], offer.phase.name, implicit=True))
-    notes = [
+    if traits.has_repos and "build" in sources:
+        entries.append(Entry(OPEN_PR, catalogue.offers[OWN_WORK["build"]].phase.name))
+    notes += [
         f"The template “{source.template.name}” names `{key}`, which {cause}, so it is left out."
         for source in sources.values()
         if source.template and choice.steps is None
@@ -78,22 +85,31 @@ def offer_of(catalogue: Catalogue, key: str) -> Offer:
 
 
 def in_order(entries: list[Entry]) -> list[Entry]:
-    """However the phases are arranged, planning comes before building, and nothing comes after the move to Done."""
-    return sorted(entries, key=lambda each: (not each.step.whole_run, _closes(each.step), each.step.mode == "build"))
+    """However the phases are arranged, planning comes before building, and the merge and the move to Done come last.
 
+    The pull request is opened once the work is done, before the first step that is not the worker's.
+    """
 
-def _closes(step: Step) -> bool:
-    return step.kind == "bot" and step.action == "move" and step.column.casefold() == DONE
+    def rank(entry: Entry) -> tuple[bool, ...]:
+        step = entry.step
+        return step.action != "intake", not step.whole_run, step.closes, step.action == "merge", step.mode == "build"
+
+    ordered = sorted((each for each in entries if each.step.key != OPEN_PR.key), key=rank)
+    for opening in (each for each in entries if each.step.key == OPEN_PR.key):
+        work = [each.step.key for each in ordered].index(OWN_WORK["build"])
+        later = (place for place, each in enumerate(ordered) if place > work and each.step.kind in ("person", "bot"))
+        ordered.insert(next(later, len(ordered)), opening)
+    return ordered
 
 
 def _mode_of(catalogue: Catalogue, choice: MissionChoice) -> Mode:
-    """A plan's steps in a build mission bring the planning with them."""
+    """A step of the other mode brings that mode with it, and so its required steps."""
     fixed = _template(catalogue, choice.template).mode if choice.template else None
     mode = choice.mode or fixed or "build"
     if fixed and fixed not in stretches(mode):
         raise BadChoice(f"The template “{choice.template}” is for the mode `{fixed}`, not `{mode}`.")
-    named = {offer_of(catalogue, key).step.mode for key in choice.steps or ()}
-    return "both" if mode == "build" and "planning" in named else mode
+    named = [offer_of(catalogue, key).step for key in choice.steps or ()]
+    return mode if all(step.fits(stretches(mode)) for step in named) else "both"
 
 
 def _template(catalogue: Catalogue, name: str) -> Template:
@@ -113,4 +129,4 @@ def _with_settings(offer: Offer, source: Source | None) -> Step:
 def unfit(catalogue: Catalogue, key: str, mode: Stretch) -> str | None:
     if (offer := catalogue.offers.get(key)) is None:
         return "is not in the library"
-    return offer.barred or (None if offer.step.mode == mode else f"is now for the mode `{offer.step.mode}`")
+    return offer.barred or (None if offer.step.fits([mode]) else f"is now for the mode `{offer.step.mode}`")

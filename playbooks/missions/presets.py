@@ -41,7 +41,7 @@ def depth_of(preset: Preset, traits: Traits) -> Depth:
 
 
 def ticks(preset: Preset, traits: Traits, step: Step) -> bool:
-    if step.kind == "bot" or step.preset == "none":
+    if step.kind == "bot" or step.preset == "none" or (step.on_a_repo and not traits.has_repos):
         return False
     if step.labels and traits.folded_labels.isdisjoint(label.casefold() for label in step.labels):
         return False

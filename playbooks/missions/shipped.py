@@ -24,8 +24,21 @@ _STEPS = (
         preset="standard",
         instructions="Should the work follow this plan?",
     ),
+    Step(key="intake", label="Take the oldest issue", kind="bot", phase="plan", action="intake"),
+    Step(
+        key="analysis",
+        label="Analyse the repo",
+        phase="plan",
+        needs_repo=True,
+        read_only=True,
+        check="findings",
+        instructions="Read the code, and change nothing. Record what most needs mending with `rank_findings`, the most "
+        "important first, and then sum up in a few lines. If you find nothing worth it, call `nothing_to_report`.",
+    ),
+    Step(key="file-issue", label="File the issue", kind="bot", phase="plan", action="file-issue"),
     Step(
         key="investigate",
+        read_only=True,
         label="Investigate",
         phase="design",
         preset="standard",
@@ -43,12 +56,30 @@ _STEPS = (
     ),
     Step(
         key="design",
+        read_only=True,
         label="Design",
         phase="design",
         preset="thorough",
         instructions="Design the solution before you build it: the approach, one alternative and why you rejected it, "
         "and what could go wrong.",
         rubric="The design says concretely what will be done, weighs an alternative, and names the risks.",
+    ),
+    Step(
+        key="small-commits",
+        label="Small commits",
+        kind="guidance",
+        preset="standard",
+        needs_repo=True,
+        instructions="Call `commit` after each small change that stands by itself, with a message that says why.",
+    ),
+    Step(
+        key="repro-test",
+        label="Write a failing test",
+        preset="standard",
+        labels=("bug",),
+        check="tests-fail",
+        instructions="Write a test that fails because of this bug, and do not fix the bug yet. If no test can show it, "
+        "call `nothing_to_report` and say why.",
     ),
     Step(
         key="implement",
@@ -67,6 +98,24 @@ _STEPS = (
         "changes. A statement that it was done is not the work.",
     ),
     Step(
+        key="tests",
+        label="Tests pass",
+        phase="verify",
+        preset="quick",
+        check="tests-pass",
+        instructions="The tests do not pass. Mend the code, and weaken no test.",
+    ),
+    Step(
+        key="check-screens",
+        label="Check the screens",
+        kind="person",
+        phase="verify",
+        preset="standard",
+        needs_repo=True,
+        paths=("*.html", "*.css", "*.scss", "*.jsx", "*.tsx", "*.vue", "*.svelte"),
+        instructions="This change touches what users see. Do the screens look right?",
+    ),
+    Step(
         key="sign-off",
         label="Sign-off",
         kind="person",
@@ -74,7 +123,21 @@ _STEPS = (
         preset="thorough",
         instructions="Is this work good to go?",
     ),
+    Step(key="mark-ready", label="Mark it ready", kind="bot", phase="ship", action="mark-ready"),
+    Step(
+        key="resolve-conflicts",
+        label="No conflicts",
+        phase="ship",
+        preset="standard",
+        check="merges",
+        instructions="Resolve the conflicts, keeping what both sides meant, and leave no marker.",
+    ),
+    Step(key="ci-green", label="CI is green", kind="bot", phase="ship", action="ci-green"),
+    Step(key="approve-pr", label="Approve the pull request", kind="bot", phase="ship", action="approve-pr"),
+    Step(key="merge", label="Merge", kind="bot", phase="ship", action="merge"),
     Step(key="move-to-done", label="Move to Done", kind="bot", phase="ship"),
 )
 
+OPEN_PR = Step(key="open-pr", label="Open a draft pull request", kind="bot", action="open-pr")
+"""It is not in the library: every build on a repo has it."""
 SHIPPED = {step.key: step for step in _STEPS}

@@ -51,7 +51,7 @@ class CreateTicket(Tool):
             await work.ask(f"approve: create_ticket: {title}", Write(f"{whole}\n{note}"))
         new = Ticket(home, title, definition.owner, well_formed(self.body), zone=definition.timezone)
         new.hosts = [host for host in work.hosts if host != "*" or not work.private]
-        new.made_by, new.payer = work.run.routine_id, work.payer
+        new.made_by, new.payer, new.repos = work.run.routine_id, work.payer, list(work.workshop.trees)
         answer: dict[str, Any] = await work.commit(
             f"create_ticket: {title}", lambda tx: {"id": tickets.create(tx, new, definition.caps).handle}
         )

@@ -69,7 +69,7 @@ class Rig:
         for part in (outbound, models, sandboxes):
             self._stack.push_async_callback(part.close)
         keyring = Keyring(self.database, None, None, models, private_hosts)
-        runner = Runner(Kit(self.database, outbound, None, None, None, keyring, sandboxes, limits), "node")
+        runner = Runner(Kit(self.database, outbound, None, None, None, keyring, sandboxes, limits, None, None), "node")
         dispatch = dispatch_for(self.database, self._location, takeover_seconds=15)
         self._stack.push_async_callback(dispatch.stop)
         drains = {queue.SERIAL_LANE: runner.drain, queue.POOL_LANE: runner.drain_slot, outbox.SLACK_LANE: _leave}

@@ -10,7 +10,7 @@ from playbooks.missions import presets
 from playbooks.missions.catalogue import Catalogue
 from playbooks.missions.choosing import BadChoice, mission_for, stretches
 from playbooks.missions.presets import Traits
-from playbooks.missions.shipped import OWN_WORK, SHIPPED
+from playbooks.missions.shipped import OPEN_PR, OWN_WORK, SHIPPED
 from store.definition import MissionChoice, Mode, Preset, Stretch
 from store.library import Library, ProjectLibrary, Rule, Step, Template, Tuning
 
@@ -112,15 +112,20 @@ def test_no_value_of_a_project_reaches_a_frozen_step(catalogue, choice, traits):
 @given(catalogues(), st.sampled_from(get_args(Preset)), st.sampled_from(get_args(Mode)), TRAITS)
 def test_a_preset_never_ticks_a_bots_step(catalogue, preset, mode, traits):
     mission = mission_for(catalogue, MissionChoice(preset=preset, mode=mode), traits)
-    assert all(each.step.required for each in mission.entries if each.step.kind == "bot")
+    assert all(each.step.required for each in mission.entries if each.step.kind == "bot" and each.step != OPEN_PR)
 
 
 @given(catalogues(), TRAITS)
 def test_both_joins_the_two_defaults_with_the_plan_first(catalogue, traits):
     def steps(mode):
-        return [each.step for each in mission_for(catalogue, MissionChoice(mode=mode), traits).entries]
+        return [
+            each.step for each in mission_for(catalogue, MissionChoice(mode=mode), traits, catalogue.offers).entries
+        ]
 
-    assert steps("both") == steps("planning") + steps("build")
+    both, planning, build = (
+        [each for each in steps(mode) if each.action != "intake"] for mode in ("both", "planning", "build")
+    )
+    assert both == planning + build
 
 
 @given(TRAITS, KEYS)

@@ -5,9 +5,10 @@ import pytest
 from bot.settings import Settings
 from tests.databases import database_url, postgresql
 from tests.scripted import ScriptedModel, Site
+from tests.service.pipelines import world
 from tests.service.rig import SECRET_KEY, Clock, Rig, Slack
 
-__all__ = ["database_url", "postgresql"]
+__all__ = ["database_url", "postgresql", "world"]
 
 
 @pytest.fixture(autouse=True)

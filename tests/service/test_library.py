@@ -44,7 +44,7 @@ async def test_an_edited_step_says_that_it_differs_and_can_be_reset(bot):
     assert "differs" not in (await save(bot, ADA, {})).words
     await through(bot, ADA, "Shared steps", "Open", "Edit")
     shown = await save(bot, ADA, {"rubric": "It has dates.", "rule": "frozen"})
-    assert "differs from default" in shown.words and "ai-reviewed" in shown.words
+    assert "differs from default" in shown.words and "a model judges it" in shown.words
 
     assert "retired" in (shown := await bot.press(shown, "Retire", ADA)).words
     assert "differs" not in (await bot.press(shown, "Reset", ADA)).words
@@ -104,8 +104,8 @@ async def test_phases_are_renamed_added_reordered_and_retired(bot):
     await through(bot, ADA, "Phases")
     changes = {"name_design": "", "name_verify": "Check", "name_": "Legal", "place_": "1", "place_verify": "3"}
     assert "Legal → Plan → Check → Build → Ship" in (await save(bot, ADA, changes)).words
-    assert list(await steps(bot))[2:7] == ["investigate", "clarity", "design", "review", "sign-off"]
-    assert "Plan, in the mode Build" in (await through(bot, ADA, "Shared steps", ("Open", 2))).words
+    assert list(await steps(bot))[5:9] == ["investigate", "clarity", "design", "review"]
+    assert "Plan, in the mode Build" in (await through(bot, ADA, "Shared steps", ("Open", 5))).words
 
 
 async def test_the_picker_begins_from_the_projects_default_then_the_organisations_then_auto(bot):
@@ -157,7 +157,7 @@ async def test_a_full_library_fits_every_screen_and_required_steps_have_no_box(b
     await bot.type("/ticket start T-1")
     await bot.workspace.choose(OLIVE, bot.workspace.modal(OLIVE), "mode", "both")
     offered = [key for keys in boxes(bot).values() for key in keys]
-    assert len(offered) == 298 and not {"review", "design"} & set(offered)
+    assert len(offered) == 297 and not {"review", "design"} & set(offered)
 
     await bot.workspace.fill(OLIVE, boxes(bot))
     assert await bot.workspace.submit(OLIVE) == {}
@@ -165,3 +165,19 @@ async def test_a_full_library_fits_every_screen_and_required_steps_have_no_box(b
     assert "More" in (await bot.press(card, "Read the receipts")).buttons
     await bot.press(card, "Skip a step")
     assert bot.workspace.modal(OLIVE) and "More" in (await through(bot, ADA, "Steps", "More")).buttons
+
+
+async def test_the_api_changes_all_or_nothing_and_takes_back_what_it_gave(bot):
+    before = await bot.api("GET", "/library")
+    assert "no template" in str(
+        await bot.request("PUT", "/api/v1/library", {"phases": ["A"], "defaults": {"build": "x"}})
+    )
+    await step(bot, "review", ENG, rubric="More")
+    for project in (None, ENG):
+        for key, shown in (await steps(bot, project)).items():
+            assert (
+                await bot.api("PUT", f"{f'/projects/{project}' if project else ''}/library/steps/{key}", shown) == shown
+            )
+    assert await bot.api("GET", "/library") == before
+    requiring = {"steps": ["review"], "settings": {"review": {"required": True}}}
+    assert "cannot require" in await bot.refused("PUT", "/library/templates/x", requiring)

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.local.cast import ADA, DANA, ENG, EVE, OLIVE, OPS
+from bot.local.cast import ADA, DANA, ENG, EVE, LEADS, OLIVE, OPS
 from store import retention
 from store.durations import DAY
 from tests.scripted import HANGS, calls, says
@@ -152,13 +152,15 @@ async def test_a_running_mission_keeps_its_copy_and_takes_an_added_step(bot, mod
     await bot.api("PUT", "/library", {"phases": ["Plan", "Build"]})
 
     card = await asked(bot, "Add a step")
+    await bot.press(card, "Add a step", DANA)
     await bot.press(card, "Add a step", EVE)
     await bot.workspace.fill(EVE, {"step": "review"})
     assert await bot.workspace.submit(EVE) == {}
     await bot.press(request, "Approve")
 
     assert receipts(await in_column(bot, "Review")) == [("review", "ai-reviewed"), ("sign-off", "reported")]
-    assert "no longer running" in (await bot.press(card, "Add a step", EVE)).words
+    await bot.workspace.fill(DANA, {"step": "design"})
+    assert "no longer running" in (await bot.workspace.submit(DANA))["step"]
 
 
 async def test_a_step_that_is_skipped_while_the_worker_is_at_it_is_not_asked_about(bot, model):
@@ -277,3 +279,89 @@ async def test_a_routine_is_held_to_its_mission_and_its_test_asks_nobody(bot, mo
     assert "`review` is retired" in (await bot.run("report"))["reason"]
     given = {"name": "x", "owner": ADA, "playbook": "x", "mission": "quick", "kind": "template"}
     assert "Markdown" in await bot.refused("POST", "/routines", given)
+
+
+async def test_neither_mode_is_a_way_round_the_others_required_steps(bot):
+    await step(bot, "sign-off", rule="frozen", approvers=[DANA])
+    await step(bot, "approve-plan", rule="frozen")
+    await own_step(bot, "tone", kind="guidance", mode="planning", whole_run=True, rule="frozen")
+    planning = await started(bot, "implement", "move-to-done", mode="planning")
+    assert [each["step_key"] for each in planning["steps"]] == [
+        "tone",
+        "approve-plan",
+        "implement",
+        "sign-off",
+        "move-to-done",
+    ]
+    await bot.press(await asked(bot, "Approve"), "Reject")
+    await ended(bot)
+    assert "required step" in (await bot.type("/ticket move T-1 done")).words
+
+    await bot.api("POST", "/tickets/T-1/start", {"steps": []})
+    await bot.sees("It plans first", ENG)
+    await eventually(lambda: len(bot.find("is held at", ENG)) == 2)
+    await bot.press(bot.find("is held at", ENG)[1], "Approve")
+    await bot.press(await bot.sees("is held at *Sign-off*", ENG), "Reject", DANA)
+    await ended(bot)
+    again = await bot.api("POST", "/tickets/T-1/start", {"steps": []})
+    assert again["column"] == "Building" and "tone" in [each["step_key"] for each in again["steps"]]
+
+
+async def test_a_stopped_missions_required_step_can_be_skipped_to_close_the_ticket(bot):
+    await step(bot, "sign-off", rule="required")
+    await own_step(bot, "early", kind="bot", phase="build", column="Review", instructions="")
+    await started(bot, "early")
+    await bot.press(await asked(bot, "Approve"), "Reject")
+    assert (await ended(bot))["status"] == "rejected" and (await in_column(bot, "Building"))["receipts"] == []
+    assert await skip(bot, await bot.sees("stopped at", ENG), "Skip a step", "We will not do it") == {}
+    await bot.type("/ticket move T-1 done")
+    assert (await in_column(bot, "Done"))["held_at"] is None
+
+
+async def test_a_routines_other_run_does_not_move_a_card_that_a_mission_holds(bot, model):
+    await bot.routine("card", "Look.", kind="markdown", project=ENG, ticket="reused")
+    await bot.run("card")
+    await bot.api("POST", "/tickets/T-1/start", {"steps": ["sign-off"]})
+    await asked(bot, "Approve")
+    model.script = [calls("nothing_to_report")]
+    assert (await bot.run("card"))["status"] == "clean"
+    assert (await bot.api("GET", "/tickets/T-1"))["column"] == "Building"
+
+
+async def test_a_routine_that_has_done_something_is_held_and_can_be_stopped_from_its_ticket(bot, model):
+    model.script = [calls("create_ticket", title="Found"), calls("nothing_to_report")]
+    await bot.routine(
+        "held", "Look.", kind="markdown", project=ENG, deliver=OLIVE, mission={"mode": "both", "steps": ["sign-off"]}
+    )
+    run = await bot.run("held")
+    assert run["status"] == "waiting" and (await bot.api("GET", "/tickets/T-1"))["plan"] is None
+    assert "Only the owner" in (await bot.type("/ticket stop T-1", EVE)).words
+    await bot.type("/ticket stop T-1")
+    assert (await ended(bot))["status"] == "cancelled"
+
+
+async def test_work_is_not_shown_to_an_approver_who_may_not_read_it(bot):
+    await step(bot, "sign-off", rule="required", approvers=[EVE])
+    await bot.routine("secret", "Look.", kind="markdown", project=ENG, deliver=OLIVE, mission="quick")
+    assert "nobody was asked" in (await bot.run("secret"))["reason"]
+    private = await ticket(bot, project=LEADS, owner=ADA)
+    await bot.api("POST", f"/tickets/{private}/start")
+    assert "Invite them" in (await ended(bot, private))["reason"] and not bot.find("", EVE)
+
+
+async def test_what_is_said_while_a_mission_waits_reaches_its_next_step(bot, model):
+    await bot.api("PUT", f"/projects/{ENG}", {"columns": ["Backlog", "Doing", "Review", "Done"]})
+    await started(bot, "approve-plan", mode="both")
+    request = await asked(bot, "Approve")
+    model.script = [says("Noted")]
+    await bot.workspace.type(OLIVE, ENG, "@watchbill leave the database alone", request.thread_ts)
+    await bot.sees("Noted", ENG)
+    await bot.press(request, "Approve")
+    await in_column(bot, "Review")
+    assert "leave the database alone" in model.requests[-1].json["messages"][-1]["content"]
+
+
+async def test_a_failed_assertion_in_javascript_is_a_failed_check(bot):
+    await own_step(bot, "totals", language="javascript", script="console.assert(event.answer == '42', 'no total')")
+    await started(bot, "totals")
+    assert "no total" in (await ended(bot))["reason"]

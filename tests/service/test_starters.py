@@ -39,7 +39,7 @@ def test_every_file_is_offered_and_picks_nobody():
 
 async def test_the_files_apply_once_the_channel_is_picked(bot, tmp_path):
     cli = Command(tmp_path, bot.url)
-    for file in FOLDER.iterdir():
+    for file in (each for each in FOLDER.iterdir() if "mission:" not in each.read_text()):
         cli.save(f"r/{file.name}", file.read_bytes())
     (fault, _) = (await cli.refused("apply", "r", "--owner", "@olive")).splitlines()
     assert fault == "r/channel-triage.md:6: `channel.in` is required."

@@ -60,6 +60,7 @@ const EMOJI = Object.freeze({
   raising_hand: "🙋",
   red_circle: "🔴",
   repeat: "🔁",
+  crescent_moon: "🌙",
   robot_face: "🤖",
   rocket: "🚀",
   rotating_light: "🚨",

@@ -12,13 +12,14 @@ from bot.slack.form.elements import choice, people
 from bot.slack.form.inputs import picked, text_input, values_in
 from bot.slack.visit import Visit
 from playbooks.connections.accounts import read_price
-from store.connections import EVERYONE, Connection, Settings
+from store.connections import EVERYONE, TRACKER_KINDS, Connection, Settings
 
 CONNECTION = "connection"
 
 _WHO = {"admins": "Admins, and the people below", EVERYONE: "Every full member", "me": "Only me"}
 # Each is a label, an example, a hint, and whether it may be left empty.
 _HEADER = ("Header", "Authorization: Bearer {}", "{} stands for the secret.", False)
+_FILING = "Only if this is the workspace's tracker for filing."
 _INPUTS: dict[str, dict[str, tuple[str, str, str, bool]]] = {
     "secret": {
         "hosts": ("Hosts", "api.example.com", "It is sent to these, and nowhere else.", False),
@@ -44,6 +45,16 @@ _INPUTS: dict[str, dict[str, tuple[str, str, str, bool]]] = {
             True,
         ),
     },
+    "github": {
+        "url": ("API", "https://github.example.com/api/v3", "Only for GitHub Enterprise.", True),
+        "files_in": ("File issues in", "acme/shop", _FILING, True),
+    },
+    "jira": {
+        "url": ("Site", "https://example.atlassian.net", "For a scoped token, its api.atlassian.com address.", False),
+        "user": ("Email", "watchbill@example.com", "Of the account that the token belongs to.", False),
+        "files_in": ("File issues in", "SHOP", _FILING, True),
+    },
+    "linear": {"files_in": ("File issues in", "SHOP", _FILING, True)},
     "mcp": {
         "url": ("URL", "https://mcp.example.com/mcp", "Its streamable HTTP endpoint.", False),
         "header": _HEADER,
@@ -80,8 +91,9 @@ async def submit(visit: Visit, view: Json) -> Screen:
     given = {key: value for key, value in given.items() if value is not None}
     name = old.name if old else values["name"]
     saved = await connections.put(visit.desk, visit.person, name, given, personal=who == "me", replace=bool(old))
-    field = "Model" if saved.settings.kind == "model" else "Connections"
-    return note(f":lock: Saved {described(saved)}\nChoose it under *{field}* in a routine's form.")
+    field = "*Model*" if saved.settings.kind == "model" else "*Connections*"
+    where = "for a repo or an intake" if saved.settings.kind in TRACKER_KINDS else f"under {field} in a routine's form"
+    return note(f":lock: Saved {described(saved)}\nChoose it {where}.")
 
 
 def _view(visit: Visit, settings: Settings, old: Connection | None) -> Json:

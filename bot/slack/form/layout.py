@@ -6,9 +6,10 @@ from bot.actions.desk import Refusal
 from bot.actions.preview import preview
 from bot.slack.api import Json
 from bot.slack.blocks import actions, button, entry, section, shown
-from bot.slack.form import event_triggers
+from bot.slack.form import event_triggers, pipeline
 from bot.slack.form.elements import channel, choice, choices, people, places, time_of_day, whole_number
 from bot.slack.form.inputs import LONGEST_INPUT, Values, text_input, unpicked
+from bot.slack.form.pipeline import Offered
 from bot.slack.form.values import USUAL_MODEL, Fields, playbook_text, schedule_of
 from bot.slack.wording import coming_runs
 from playbooks.access import Group
@@ -63,7 +64,12 @@ _MOST_OPTIONS = 100
 
 
 def form_blocks(
-    values: Values, base: Fields, now: float, groups: Sequence[Group] | None, usable: Sequence[Connection]
+    values: Values,
+    base: Fields,
+    now: float,
+    groups: Sequence[Group] | None,
+    usable: Sequence[Connection],
+    offered: Offered,
 ) -> list[Json]:
     """With `groups`, which only they need, the further options are shown too."""
     playbook, more = playbook_text(base), groups is not None
@@ -77,6 +83,7 @@ def form_blocks(
         entry("kind", "Do", choice(_KINDS, values["kind"], "radio_buttons"), dispatch_action=True),
         *(playbook.inputs("Playbook", values, hint, more) if playbook.fits else [too_long]),
         *_connections(values, usable),
+        *pipeline.inputs(values, base, offered, usable, more=more),
         *_destinations(values, base),
         _picker("approvers", "Approved by", people(values["approvers"]), "If empty, results go straight out.", lost),
         *(_more(values, groups, usable) if groups is not None else actions([button("More options", "more")])),
@@ -95,7 +102,8 @@ def _without_overlong(blocks: list[Json], values: Values) -> list[Json]:
 
 
 def _offered(named: Sequence[str], usable: Sequence[Connection], *, models: bool) -> dict[str, str]:
-    names = [*named, *(each.name for each in usable if (each.settings.kind == "model") == models)]
+    kinds = ("model",) if models else ("secret", "mailbox", "mcp")
+    names = [*named, *(each.name for each in usable if each.settings.kind in kinds)]
     return {name: name for name in list(dict.fromkeys(names))[:_MOST_OPTIONS]}
 
 

@@ -15,7 +15,7 @@ from bot.actions.saving import Plan
 from bot.files.starters import starters
 from bot.slack.api import Json
 from bot.slack.blocks import actions, button, context, entry, modal, option, plain, section, shown
-from bot.slack.form import event_triggers
+from bot.slack.form import event_triggers, pipeline
 from bot.slack.form.elements import choice
 from bot.slack.form.inputs import Values, errors, values_in
 from bot.slack.form.layout import form_blocks, watcher_blocks
@@ -23,8 +23,11 @@ from bot.slack.form.values import fields_of, values_of
 from bot.slack.replies import kept_draft
 from bot.slack.visit import Visit
 from playbooks.access import DirectoryDown, Group
+from playbooks.missions.catalogue import Catalogue
+from store import repos
 from store.connections import Connection
 from store.definition import Conversation, Definition
+from store.transaction import Tx
 from triggers.timetable import Unreadable
 
 ROUTINE = "routine"
@@ -32,6 +35,7 @@ BACKTEST_BUTTON = "backtest"
 
 _INPUTS = {
     **event_triggers.INPUTS,
+    **pipeline.INPUTS,
     "approval.approvers": "approvers",
     "approval.quorum": "quorum",
     "approval.expires": "expires",
@@ -180,7 +184,7 @@ async def _view(
     inputs = (
         watcher_blocks(values, base)
         if origin.watcher
-        else form_blocks(values, base, visit.desk.database.clock(), groups, usable)
+        else form_blocks(values, base, visit.desk.database.clock(), groups, usable, await _offered(visit, origin, base))
     )
     # Slack keeps what an input holds for as long as its ids stay the same, and a starter must replace that.
     for block in inputs if origin.starter else ():
@@ -198,6 +202,15 @@ async def _view(
         foot.append(section(invitation, button("Backtest", BACKTEST_BUTTON)))
     title = f"{'Edit' if origin.editing else 'New'} {'watcher' if origin.watcher else 'routine'}"
     return modal(ROUTINE, title, "Save", json.dumps(asdict(origin)), [*head, *inputs, *foot])
+
+
+async def _offered(visit: Visit, origin: _Origin, base: dict[str, Any]) -> pipeline.Offered:
+    project = base.get("project") or (None if origin.editing else visit.here)
+
+    def read(tx: Tx) -> pipeline.Offered:
+        return pipeline.Offered(list(repos.of_project(tx, project or "")), Catalogue.read(tx, project))
+
+    return await visit.desk.database.read(read)
 
 
 async def _estimate(visit: Visit, origin: _Origin, values: Values, base: dict[str, Any]) -> list[Json]:

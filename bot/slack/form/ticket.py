@@ -2,7 +2,8 @@
 
 import json
 
-from bot.actions import boards, tickets
+from bot.actions import boards, repos, tickets
+from bot.actions.projects import project_for
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, context, entry, modal, note, shown
 from bot.slack.form.elements import choice, choices
@@ -18,11 +19,13 @@ _DRAFTING = {"yes": "A worker can draft routines for the person who started it"}
 
 
 async def open_new(visit: Visit, title: str = "", description: str = "") -> None:
-    project = await tickets.project_for(visit.desk, visit.person, await visit.board(), "create tickets")
+    project = await project_for(visit.desk, visit.person, await visit.board(), "create tickets")
+    known = {name: name for name in await repos.listed(visit.desk, visit.person, project)}
     assignee = entry("assignee", "Assignee", {"type": "users_select"}, optional=True)
     blocks = [
         *_inputs(title, description[:_LONGEST_DESCRIPTION], []),
         assignee,
+        *([entry("repos", "Repos", choices(known, []), optional=True)] if known else []),
         context(f"Its card goes in {mention(project)}."),
     ]
     await visit.open_form(
@@ -52,7 +55,9 @@ async def submit(visit: Visit, view: Json) -> None:
         await tickets.edit(visit.desk, visit.person, origin["ticket"], given, origin["seen"])
         return
     given["description"] = "\n".join(text for key, text in values.items() if key.startswith("description") and text)
-    given |= {"project": origin["project"]} | ({"assignee": values["assignee"]} if values["assignee"] else {})
+    given |= {"project": origin["project"], "repos": values.get("repos", [])} | (
+        {"assignee": values["assignee"]} if values["assignee"] else {}
+    )
     async with visit.in_time():
         new = await tickets.checked(visit.desk, visit.person, given)
     await tickets.create(visit.desk, visit.person, new)

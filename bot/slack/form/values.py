@@ -6,7 +6,7 @@ from datetime import time
 from typing import Any
 
 from bot.actions.desk import Refusal
-from bot.slack.form import event_triggers
+from bot.slack.form import event_triggers, pipeline
 from bot.slack.form.inputs import LongText, Values, is_written_out, picked
 from playbooks.access import is_group
 from store.definition import DEFAULT_TOKEN_CAP, TRIGGER_FIELDS
@@ -42,6 +42,7 @@ def values_of(fields: Fields) -> Values:
         **{key: fields.get(key) for key in _AS_TYPED},
         "trigger": next((name for name in TRIGGER_FIELDS if name in fields), "manual"),
         **event_triggers.values_of(fields),
+        **pipeline.values_of(fields),
         **_cadence_values(fields.get("schedule"), fields["timezone"]),
         "deliver": picked(fields.get("deliver", []), "UWCG"),
         "elsewhere": " ".join(filter(is_written_out, fields.get("deliver", []))),
@@ -73,6 +74,7 @@ def fields_of(values: Values, base: Fields) -> dict[str, Any]:
         "playbook": playbook_text(base).joined(values),
         "schedule": schedule_of(values, base) if values["trigger"] == "schedule" else None,
         **event_triggers.fields_of(values),
+        **pipeline.fields_of(values, base),
         "deliver": _in_order([*values["deliver"], *_words(values["elsewhere"])], base.get("deliver", [])),
         "approval": _approval(values, base),
         "notify": _in_order([*values["notify"], *filter(is_group, base.get("notify", []))], base.get("notify", [])),

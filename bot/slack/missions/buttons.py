@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from bot.actions import library, templates
+from bot.slack import repos
 from bot.slack.blocks import Screen
 from bot.slack.form import ticket as ticket_form
 from bot.slack.missions import amending, night, receipts, shelf_forms, shelves, step_form
@@ -51,6 +52,9 @@ PRESSES: dict[str, Press] = {
     "schedule_run": lambda visit, draft, _: night.schedule(visit, draft),
     "cancel_shift": lambda visit, ticket, _: night.cancel(visit, int(ticket)),
     "board_settings": lambda visit, project, _: ticket_form.open_settings(visit, project),
+    "repos": lambda visit, project, _: repos.listing(visit, project),
+    "edit_repo": repos.open_form,
+    "remove_repo": repos.remove,
     "edit_missions": lambda visit, scope, _: shelf_forms.open_missions(visit, scope),
     "edit_phases": lambda visit, *_: shelf_forms.open_phases(visit),
     "steps": lambda visit, scope, start: shelves.steps(visit, scope, int(start)),

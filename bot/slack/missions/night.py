@@ -80,5 +80,6 @@ def _in_words(plan: NightPlan) -> list[str]:
         f"Its steps: {listed(shown(step.label) for step in steps)}.",
         *(shown(each) for each in mission.notes[:3]),
         f"A check that fails {failing}.{f' It will wait for a person at {listed(gates)}.' if gates else ''}",
-        f"It is stopped after eight hours. You are told how it went {moment(plan.morning)}.",
+        f"It is stopped after eight hours, unless it waits for a person then. "
+        f"You are told how it went {moment(plan.morning)}.",
     ]

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from dataclasses import replace
 from typing import get_args
 
 from bot.actions import starting, tickets
@@ -15,10 +16,11 @@ from bot.slack.missions import night, ticks, words
 from bot.slack.typed import with_names
 from bot.slack.visit import Visit
 from bot.slack.wording import bold, listed
-from playbooks.missions.beginning import traits_of
+from playbooks.missions.beginning import for_a_ticket, traits_of
 from playbooks.missions.catalogue import Catalogue
-from playbooks.missions.choosing import mission_for, source_of, stretches
+from playbooks.missions.choosing import source_of, stretches
 from playbooks.tickets import NO_MODEL
+from store import repos
 from store.definition import MissionChoice, Mode, Preset
 from store.tickets import Ticket
 
@@ -52,10 +54,12 @@ async def redraw(visit: Visit, view: Json) -> None:
 
 async def submit(visit: Visit, view: Json) -> Screen:
     values, origin = _values(view), json.loads(view["private_metadata"])
-    if origin["drawn"] != [values["mode"], values["source"]]:
+    if origin["drawn"] != [values["mode"], values["source"], bool(values.get("repos"))]:
         raise Refusal("The steps for that choice are not shown yet. Choose it again, and look at them first.", "mode")
     async with visit.in_time():
-        await tickets.find_to_change(visit.desk, visit.person, origin["ticket"])
+        ticket = (await tickets.find_to_change(visit.desk, visit.person, origin["ticket"])).ticket
+    if "repos" in values:
+        await starting.set_repos(visit.desk, visit.person, ticket, values["repos"])
     picked = MissionChoice.model_validate(
         {
             **_source(values["source"]),
@@ -97,16 +101,24 @@ async def _view(visit: Visit, ticket: Ticket, catalogue: Catalogue, values: Valu
         f"template:{key}": each.name for key, each in catalogue.templates.items() if each.mode in stretches(mode)
     }
     source = values["source"] if values["source"] in sources else _DEFAULT
+    known = {name: name for name in await visit.desk.database.read(repos.of_project, ticket.project)}
+    ticket = replace(ticket, repos=[name for name in values.get("repos", ticket.repos) if name in known])
     begun, traits = MissionChoice.model_validate({**_source(source), "mode": mode}), traits_of(ticket)
-    mission = mission_for(catalogue, begun, traits)
+    mission = await visit.desk.database.read(for_a_ticket, ticket, begun)
     origins = dict.fromkeys(source_of(catalogue, begun, traits, each).words for each in stretches(mode))
-    ticked = [each.step.key for each in mission.entries if not each.implicit]
+    ticked = [each.step.key for each in mission.entries if each.state == "open" and not each.implicit]
+    drawn = [mode, source, bool(ticket.repos)]
     blocks = [
         section(f"*{ticket.handle}*  {bold(with_names(ticket.title))}"),
         entry("mode", "Mode", choice(dict(words.MODES.items()), mode, "radio_buttons"), dispatch_action=True),
+        *(
+            [entry("repos", "Repos", choices(known, ticket.repos), dispatch_action=True, optional=True)]
+            if known
+            else []
+        ),
         entry(f"source_{mode}", "Begin from", choice(sources, source), dispatch_action=True),
         context(shown(f"Ticked by {listed(origins)}."), *(f":warning: {shown(each)}" for each in mission.notes[:3])),
-        *ticks.boxes(catalogue, mode, ticked, f"_{zlib.crc32(f'{mode}{source}'.encode()):x}"),
+        *ticks.boxes(catalogue, mode, ticked, f"_{zlib.crc32(str(drawn).encode()):x}"),
         {"type": "divider"},
         *await _account(visit, values.get("account")),
         entry("when", "Start", choice(_WHEN, values.get("when", "now"), "radio_buttons")),
@@ -114,7 +126,7 @@ async def _view(visit: Visit, ticket: Ticket, catalogue: Catalogue, values: Valu
             "attended", "If a check fails", choices(_ATTENDED, values["attended"] or [], "checkboxes"), optional=True
         ),
     ]
-    origin = {"channel": visit.channel, "ticket": ticket.id, "drawn": [mode, source]}
+    origin = {"channel": visit.channel, "ticket": ticket.id, "drawn": drawn}
     return modal(PICKER, f"Start {ticket.handle}", "Start", json.dumps(origin), blocks)
 
 

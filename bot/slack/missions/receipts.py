@@ -24,12 +24,14 @@ def on_card(mission: Mission | None) -> list[Json]:
     return [section("\n".join([f"*Mission*   {_standing(mission)}", *lines])), *warnings]
 
 
-def buttons(mission: Mission | None, *, may_add: bool) -> list[Json | None]:
+def buttons(mission: Mission | None) -> list[Json | None]:
     running = mission and mission.state == "running"
     return [
         button("Read the receipts", "receipts", f"{mission.run_id}:0") if mission and mission.shown else None,
-        button("Skip a step", "skip_step", f"{mission.run_id}:") if mission and running and mission.held_at else None,
-        button("Add a step", "add_step", mission.run_id) if mission and running and may_add else None,
+        button("Skip a step", "skip_step", f"{mission.run_id}:")
+        if mission and (mission.held_at if running else mission.required_open)
+        else None,
+        button("Add a step", "add_step", mission.run_id) if mission and running and mission.amendable else None,
     ]
 
 

@@ -2,7 +2,8 @@
 
 import json
 
-from bot.actions import library, templates
+from bot.actions import library, mission_settings, templates
+from bot.actions.mission_settings import Wanted
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, context, entry, modal, note, section, shown
 from bot.slack.form.elements import choice, people
@@ -75,7 +76,7 @@ async def submit_phases(visit: Visit, view: Json) -> Screen:
         for key in sorted(keys, key=moved.__getitem__)
         if (name := (values[f"name_{key}"] or "").strip())
     ]
-    await library.set_phases(visit.desk, visit.person, wanted)
+    await mission_settings.change(visit.desk, visit.person, None, Wanted(phases=wanted))
     return note(f"The phases are now {shown(' → '.join(name for _, name in wanted))}.")
 
 
@@ -111,12 +112,11 @@ async def submit_missions(visit: Visit, view: Json) -> Screen:
     values, project = values_in(view), project_in(json.loads(view["private_metadata"])["scope"])
     async with visit.in_time():
         catalogue = await library.to_change(visit.desk, visit.person, project)
-    if "managers" in values:
-        groups = filter(is_group, catalogue.organisation.managers)
-        await library.set_managers(visit.desk, visit.person, [*(values["managers"] or ()), *groups])
-    for mode in stretches("both"):
-        await templates.set_default(
-            visit.desk, visit.person, project, mode, None if values[mode] == _NONE else values[mode]
-        )
-    await library.set_enabled(visit.desk, visit.person, project, _SWITCH[values["enabled"]])
+    groups = filter(is_group, catalogue.organisation.managers)
+    wanted = Wanted(
+        _SWITCH[values["enabled"]],
+        {mode: None if values[mode] == _NONE else values[mode] for mode in stretches("both")},
+        [*(values["managers"] or ()), *groups] if "managers" in values else None,
+    )
+    await mission_settings.change(visit.desk, visit.person, project, wanted)
     return note("Saved the mission settings. Running missions keep their steps.")

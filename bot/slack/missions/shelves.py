@@ -68,7 +68,7 @@ async def overview(visit: Visit, project: str) -> Screen:
         "Ticket settings",
         [
             section(f"*Settings* of {mention(project)}\n{own}"),
-            *actions([here.to("Board", "board_settings"), *_ways_in(here, "")]),
+            *actions([here.to("Board", "board_settings"), here.to("Repos", "repos"), *_ways_in(here, "")]),
             section(f"*The organisation*\nMissions are {_on(organisation.enabled)}.\nPhases: {phases}\n{managers}"),
             *actions(
                 [*_ways_in(shared, "Shared "), shared.to("Phases", "edit_phases") if visit.person.admin else None]
@@ -113,6 +113,7 @@ async def step(visit: Visit, scope: str, key: str) -> Screen:
                 ("Presets that tick it", "None" if its.preset == "none" else shown(ticked, 500)),
                 ("Only if these change", shown(" ".join(its.paths), 1000)),
                 ("Approvers", (mentions(its.approvers) or "The ticket's owner") if its.kind == "person" else None),
+                ("Check", words.CHECKS[its.check] if its.check != "none" else None),
                 ("Approvals needed", str(its.quorum) if its.quorum > 1 else None),
                 ("Stops", "Only if the worker has questions" if its.questions else None),
                 ("Does", words.deed(its) if its.kind == "bot" else None),

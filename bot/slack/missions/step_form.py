@@ -9,7 +9,7 @@ from bot.slack.api import Json
 from bot.slack.blocks import Screen, context, entry, modal, section
 from bot.slack.form.elements import choice, choices, people, whole_number
 from bot.slack.form.inputs import Values, picked, text_input, values_in
-from bot.slack.missions import shelves
+from bot.slack.missions import shelves, words
 from bot.slack.missions.words import project_in
 from bot.slack.visit import Visit
 from bot.slack.wording import bold
@@ -25,6 +25,7 @@ _PRESETS = {"none": "None", "quick": "Quick and up", "standard": "Standard and u
 _INSTRUCTIONS = {"worker": "What the worker is told", "person": "What the person is asked", "guidance": "The guidance"}
 _FLAGS = {
     "questions": "Stop only if the worker has questions",
+    "read_only": "It cannot change the code",
     "whole_run": "For the whole run, not only from its phase on",
     "required": "Required in this project",
     "always": "It applies whatever has changed",
@@ -140,12 +141,17 @@ def _of_its_kind(step: Step) -> list[Json]:
                 ),
                 _long("script", "Script", step.script, _SCRIPT_HINT),
                 entry("language", "The script's language", choice({each: each for each in LANGUAGES}, step.language)),
+                entry("check", "Check on a repo", choice(dict(words.CHECKS.items()), step.check)),
+                _flag("read_only", step.read_only),
             ]
         case "person":
             quorum = entry("quorum", "Approvals needed", whole_number(str(step.quorum)))
             return [*_approvers(step.approvers), quorum, _flag("questions", step.questions)]
         case "bot":
-            return [entry("column", "Move the card to", text_input(step.column, max_length=40))]
+            return [
+                entry("action", "It", choice(dict(words.ACTIONS.items()), step.action)),
+                entry("column", "A move goes to", text_input(step.column, max_length=40)),
+            ]
         case "guidance":
             return [_flag("whole_run", step.whole_run)]
 

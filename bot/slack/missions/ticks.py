@@ -21,9 +21,10 @@ def boxes(
 ) -> list[Json]:
     """Slack keeps what an input holds while its id stays, so each new `drawing` has other ids.
 
-    With `locks`, required steps have no box.
+    With `locks`, as for a ticket, required steps and the intake have no box.
     """
-    offers = [each for each in catalogue.offers.values() if each.step.mode in stretches(mode) and not each.step.retired]
+    offers = [each for each in catalogue.offers.values() if each.step.fits(stretches(mode)) and not each.step.retired]
+    offers = [each for each in offers if not locks or each.step.action != "intake"]
     blocks: list[Json] = []
     for phase, found in groupby(offers, lambda each: each.phase):
         in_phase = list(found)

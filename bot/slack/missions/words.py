@@ -2,17 +2,38 @@
 
 from bot.slack.blocks import clipped, shown
 from store.definition import MissionChoice, Mode
-from store.library import Level, Step, StepKind
+from store.library import BotAction, Level, RepoCheck, Step, StepKind
 from store.missions import Entry
 from store.projects import DONE
 
 ORGANISATION = "-"
 
-KINDS: dict[StepKind, str] = {
-    "worker": "the worker's",
-    "person": "a person's",
-    "bot": "the bot's",
-    "guidance": "guidance",
+_KINDS: dict[StepKind, str] = {
+    "worker": "The worker does it",
+    "person": "A person decides",
+    "bot": "Watchbill does it",
+    "guidance": "Guidance for the worker",
+}
+_CHECKED: dict[Level, str] = {
+    "verified": "Watchbill checks it",
+    "ai-reviewed": "a model judges it",
+    "reported": "nothing checks it",
+}
+CHECKS: dict[RepoCheck, str] = {
+    "none": "None",
+    "tests-pass": "The repo's tests pass",
+    "tests-fail": "The repo's tests passed before, and now fail",
+    "merges": "It merges without a conflict",
+    "findings": "The worker has ranked its findings",
+}
+ACTIONS: dict[BotAction, str] = {
+    "move": "Moves the card",
+    "intake": "Takes the oldest issue that matches the routine's intake",
+    "file-issue": "Files the top finding, or else the ticket, as an issue",
+    "mark-ready": "Marks the pull request as ready",
+    "ci-green": "Waits until CI has passed",
+    "approve-pr": "Approves the pull request, as the repo's second identity",
+    "merge": "Merges the commit that was checked, and closes the issue",
 }
 MODES: dict[Mode, str] = {"planning": "Planning", "build": "Build", "both": "Both"}
 
@@ -28,10 +49,7 @@ def project_in(scope: str) -> str | None:
 
 
 def nature(step: Step) -> str:
-    """Whose it is, and the receipt that it can earn."""
-    if step.kind == "worker":
-        return f"{KINDS[step.kind]}, {step.level}"
-    return KINDS[step.kind]
+    return _KINDS[step.kind] + (f", and {_CHECKED[step.level]}" if step.kind == "worker" else "")
 
 
 def line(entry: Entry, *, current: bool) -> str:
@@ -49,7 +67,8 @@ def line(entry: Entry, *, current: bool) -> str:
 
 
 def deed(step: Step) -> str:
-    return f"Moves the card to {shown(step.column.capitalize() if step.column == DONE else step.column)}"
+    column = shown(step.column.capitalize() if step.column == DONE else step.column)
+    return ACTIONS[step.action] + (f" to {column}" if step.action == "move" else "")
 
 
 def chosen(choice: MissionChoice) -> str:

@@ -1,0 +1,45 @@
+"""How one try at a step turned out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from store.library import Level
+from store.prose import well_formed
+
+_LONGEST_EVIDENCE = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    level: Level | None
+    """None if it failed, or did not apply."""
+    how: str
+    evidence: str = ""
+    mendable: bool = False
+    """Whether the worker can do something about the failure."""
+    applies: bool = True
+    by: tuple[str, ...] = ()
+
+    @classmethod
+    def beside_the_point(cls, why: str) -> Self:
+        return cls(None, why, applies=False)
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.how}\n{self.evidence}".strip()
+
+
+def excerpt(text: str) -> str:
+    """Its end, where a failure is."""
+    text = well_formed(text.strip())
+    return text if len(text) <= _LONGEST_EVIDENCE else f"…{text[1 - _LONGEST_EVIDENCE :]}"
+
+
+def together(found: list[Finding]) -> Finding:
+    """The first failure, or else all that passed, at the level of the first that something checked."""
+    if failure := next((each for each in found if each.level is None), None):
+        return failure
+    level = next((each.level for each in found if each.level != "reported"), found[0].level)
+    return Finding(
+        level, " ".join(each.how for each in found).strip(), excerpt("\n".join(each.evidence for each in found))
+    )
