@@ -24,7 +24,7 @@ _TERMS = re.compile(
     r"(?: on (?P<before>\S+))?(?P<reset> (?:at|after) (?:the )?(?:next )?reset)?(?: on (?P<after>\S+))?", re.IGNORECASE
 )
 _EXAMPLES = {
-    "start": "start T-12 at reset",
+    "start": "start T-12",
     "move": "move T-12 review",
     "assign": "assign T-12 @dana",
     "block": "block T-12 by T-7",
