@@ -39,7 +39,7 @@ class Checkout:
         """`path:line:text` for each line that matches a regular expression, and whether there are more."""
         async with self._turn():
             inside = await asyncio.to_thread(files.existing, self._root, path)
-            return await search_files(self._worktree.files, pattern, inside, most)
+            return await search_files(self._worktree.files, self._root, pattern, inside, most)
 
     async def write(self, path: str, text: str) -> None:
         await self._edit(lambda: files.write(self._root, path, text))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playbooks.limits import MB, size_in_words
 from playbooks.repos.git import readable
-from playbooks.repos.records import BadPath
+from playbooks.repos.records import BadPath, RepoError
 
 MOST_FILE_BYTES = 5 * MB
 MOST_READ_CHARACTERS = 60_000
@@ -34,6 +34,11 @@ def locate(root: Path, path: str, *, follow: bool = True) -> str:
     return str(inside)
 
 
+def steers_ci(inside: str) -> bool:
+    """A pushed workflow runs with the repo's secrets, and could make CI say anything."""
+    return inside.casefold().split("/")[:2] in ([".github", "workflows"], [".github", "actions"])
+
+
 def existing(root: Path, path: str) -> str:
     inside = locate(root, path)
     with _explained(path):
@@ -57,19 +62,19 @@ def read(root: Path, path: str, start: int, count: int) -> tuple[str, int]:
 
 
 def write(root: Path, path: str, text: str) -> str:
-    inside = locate(root, path)
+    inside = _editable(locate(root, path))
     _store(root / inside, path, _checked(text))
     return inside
 
 
 def replace(root: Path, path: str, old: str, new: str) -> str:
-    inside = locate(root, path)
+    inside = _editable(locate(root, path))
     _store(root / inside, path, _replaced(_text(root / inside, path), _checked(old), _checked(new), path))
     return inside
 
 
 def delete(root: Path, path: str) -> str:
-    inside = locate(root, path, follow=False)
+    inside = _editable(locate(root, path, follow=False))
     with _explained(path):
         if stat.S_ISDIR((root / inside).lstat().st_mode):
             raise BadPath(f"{path or '.'} is a folder. Delete its files one by one.")
@@ -77,6 +82,12 @@ def delete(root: Path, path: str) -> str:
     with suppress(OSError):  # git keeps no empty folders
         for folder in Path(inside).parents[:-1]:
             (root / folder).rmdir()
+    return inside
+
+
+def _editable(inside: str) -> str:
+    if steers_ci(inside):
+        raise RepoError("A run cannot change the repo's workflows or actions. Say what a person should change.")
     return inside
 
 

@@ -8,6 +8,7 @@ import asyncio
 import os
 from pathlib import Path
 
+from playbooks.repos.files import steers_ci
 from playbooks.repos.folders import disarm, remove, to_the_end
 from playbooks.repos.git import Git, gist
 from playbooks.repos.records import BadPath
@@ -56,8 +57,8 @@ class Worktree:
         self.settled = True
 
     async def absorb(self) -> None:
-        """Takes in the tracked files that a command changed or deleted. One that it made into a link is left out."""
-        changes = await self._changes()
+        """Takes in the tracked files that a command changed or deleted, but no workflow, nor one made into a link."""
+        changes = [(status, path) for status, path in await self._changes() if not steers_ci(path)]
         self._indexed = None
         for wanted, options in (("D", ["--force-remove"]), ("M", [])):
             if paths := b"".join(os.fsencode(path) + b"\0" for status, path in changes if status == wanted):

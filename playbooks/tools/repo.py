@@ -2,8 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import asdict
-from pathlib import PurePosixPath
-from posixpath import normpath
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, Field
@@ -76,7 +74,7 @@ class ReadFile(_RepoTool):
 
 
 class SearchFiles(_RepoTool):
-    """Search the repo's files for a regular expression. Each match is `path:line:text`."""
+    """Search the repo's files for a regular expression (RE2), line by line. Each match is `path:line:text`."""
 
     name = "search_files"
     pattern: Annotated[str, Field(min_length=1, max_length=1000)]
@@ -95,13 +93,6 @@ class _FileEdit(_RepoTool):
     path: _Path
 
     async def on(self, tree: Worktree, work: Work) -> Any:
-        # A pushed workflow runs with the repo's secrets, and could make CI say anything.
-        if PurePosixPath(normpath(f"/{self.path}".casefold())).parts[1:3] in (
-            (".github", "workflows"),
-            (".github", "actions"),
-        ):
-            await work.once("tool", f"{self.name}: refused")
-            raise Trouble("A run cannot change the repo's workflows or actions. Say what a person should change.")
         await tree.change(f"{self.name}: {self.path}", self.make)
         return "Done."
 

@@ -1,7 +1,7 @@
 import pytest
 
 from playbooks.limits import MB
-from playbooks.repos import BadPath
+from playbooks.repos import BadPath, RepoError
 from tests.repos.rig import SLUG, text
 
 
@@ -46,10 +46,42 @@ async def test_search_finds_lines_in_text_files(rig):
     assert (await checkout.search("RATE", "", 4))[1]
 
 
-async def test_a_pattern_that_would_never_finish_is_refused(checkout):
-    await checkout.write("a.txt", "a" * 200 + "!\n")
-    with pytest.raises(BadPath):
-        await checkout.search("^(a|aa)+$", "", 5)
+async def test_a_pattern_that_would_backtrack_for_ever_is_answered(checkout):
+    await checkout.write("a.txt", "a" * 100_000 + "!\naaa\n")
+    assert await checkout.search("^(a|aa)+$", "", 5) == (["a.txt:2:aaa"], False)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "numbers"),
+    [("^", [1, 2, 3, 4]), ("^$", [2]), ("o$", [3]), (r"one\s+two", []), ("t", [3, 4]), ("é", [4])],
+)
+@pytest.mark.parametrize("ending", ["", "\n"])
+async def test_a_search_goes_line_by_line(checkout, pattern, numbers, ending):
+    await checkout.write("a.txt", "one\n\ntwo\nthé tea" + ending)
+    assert [int(each.split(":")[1]) for each in (await checkout.search(pattern, "a.txt", 9))[0]] == numbers
+
+
+async def test_a_search_follows_no_link(rig):
+    (outside := rig.folder / "outside.txt").write_text("private")
+    rig.commit({"out": str(outside), "up": str(rig.folder)}, modes={"out": "120000", "up": "120000"})
+    assert await (await rig.check_out()).search("private", "", 5) == ([], False)
+
+
+async def test_a_workflow_is_changed_neither_through_a_link_nor_by_a_command(rig):
+    workflow = ".github/workflows/ci.yml"
+    rig.commit({workflow: "on: push", "ci": ".github/workflows"}, modes={"ci": "120000"})
+    checkout = await rig.check_out()
+    for call, *arguments in [
+        (checkout.write, "ci/new.yml", ""),
+        (checkout.replace, "ci/ci.yml", "push", "fork"),
+        (checkout.delete, "ci/ci.yml"),
+    ]:
+        with pytest.raises(RepoError, match="workflows"):
+            await call(*arguments)
+    if await rig.repos.sandbox_fault():
+        pytest.skip("needs bubblewrap")
+    await checkout.run(f"echo x | tee {workflow} deps.lock", network=False, keep_changes=True)
+    assert (await checkout.snapshot()).changed == ("deps.lock",) and await text(checkout, workflow) == "on: push"
 
 
 @pytest.mark.parametrize(
@@ -100,6 +132,8 @@ async def test_each_mistake_is_explained_and_changes_nothing(rig):
         (r"\.git folder", checkout.write, "src/.GIT/config", ""),
         ("cannot keep", checkout.write, "git~1/config", ""),
         ("cannot be used", checkout.search, "(", "", 1),
+        ("lookaround", checkout.search, "a(?=b)", "", 1),
+        ("repeats too much", checkout.search, r"\pL{50}", "", 1),
         ("one line", checkout.search, "a\0", "", 1),
         ("glob cannot", checkout.list, "", "../*", 1),
     ]:
