@@ -13,6 +13,9 @@ from store.transaction import Tx
 # A tracker's search may show an issue as it was for this long after a change.
 _LAG_SECONDS = 120
 
+ForIssue = tuple[str, dict[str, str]]
+"""A tracker's connection, and the issue there that some work is for."""
+
 
 @dataclass(slots=True)
 class Standing:
@@ -31,6 +34,7 @@ class Standing:
     pull: int | None = None
     pull_url: str | None = None
     merged: bool = False
+    issue: ForIssue | None = None
 
 
 STANDING = TypeAdapter(Standing)

@@ -1,6 +1,5 @@
 """What the bot's own steps do."""
 
-from functools import partial
 from typing import Any
 
 from playbooks.missions import issues, progress, shipping
@@ -30,13 +29,13 @@ async def act(work: Work, step: Step, ticket: dict[str, Any], report: str) -> Fi
         case "move":
             return Finding(*await work.commit(step.label, lambda tx: _move(tx, work, step)))
         case "mark-ready":
-            return await shipping.on_each_pull(work, shipping.mark_ready)
+            return await shipping.on_each_pull(work, step.key, shipping.mark_ready)
         case "ci-green":
-            return await shipping.on_each_pull(work, partial(shipping.ci_green, step.key))
+            return await shipping.on_each_pull(work, step.key, shipping.ci_green)
         case "approve-pr":
-            return await shipping.on_each_pull(work, shipping.approve)
+            return await shipping.on_each_pull(work, step.key, shipping.approve)
         case "merge":
-            merged = await shipping.on_each_pull(work, shipping.merge)
+            merged = await shipping.on_each_pull(work, step.key, shipping.merge)
             return together([merged, Finding("verified", await issues.close(work))]) if merged.level else merged
 
 

@@ -87,7 +87,8 @@ def offer_of(catalogue: Catalogue, key: str) -> Offer:
 def in_order(entries: list[Entry]) -> list[Entry]:
     """However the phases are arranged, planning comes before building, and the merge and the move to Done come last.
 
-    The pull request is opened once the work is done, before the first step that is not the worker's.
+    What tests or ships the work comes after it. The pull request is opened once the work is done, before the first
+    step that is not the worker's.
     """
 
     def rank(entry: Entry) -> tuple[bool, ...]:
@@ -95,11 +96,23 @@ def in_order(entries: list[Entry]) -> list[Entry]:
         return step.action != "intake", not step.whole_run, step.closes, step.action == "merge", step.mode == "build"
 
     ordered = sorted((each for each in entries if each.step.key != OPEN_PR.key), key=rank)
+    if OWN_WORK["build"] in (keys := [each.step.key for each in ordered]):
+        built = keys.index(OWN_WORK["build"]) + 1
+        ordered[:built] = sorted(ordered[:built], key=lambda each: _needs_the_work(each.step))
     for opening in (each for each in entries if each.step.key == OPEN_PR.key):
         work = [each.step.key for each in ordered].index(OWN_WORK["build"])
         later = (place for place, each in enumerate(ordered) if place > work and each.step.kind in ("person", "bot"))
         ordered.insert(next(later, len(ordered)), opening)
     return ordered
+
+
+def _needs_the_work(step: Step) -> bool:
+    """Before it, such a step would find nothing to do, and the merge would go unchecked."""
+    if step.key == OWN_WORK["build"] or step.mode != "build":
+        return False
+    if step.kind == "bot":
+        return step.action in ("mark-ready", "ci-green", "approve-pr")
+    return step.kind == "worker" and step.check in ("tests-pass", "merges")
 
 
 def _mode_of(catalogue: Catalogue, choice: MissionChoice) -> Mode:

@@ -128,6 +128,7 @@ async def mention(work: Work, text: str) -> None:
 
 
 async def close(work: Work) -> str:
+    """The merge before it stands, however this goes."""
     if not work.workshop.issue:
         return ""
     source, issue = work.workshop.issue
@@ -135,7 +136,11 @@ async def close(work: Work) -> str:
     async def send() -> None:
         await (await work.workshop.tracker(source)).close(issue)
 
-    await calls.write(work, f"close {issue.key}", send)
+    try:
+        await calls.write(work, f"close {issue.key}", send)
+    except Trouble as trouble:
+        work.warn(f"The work is merged, but {issue.key} is still open. {trouble}")
+        return f"It could not close {issue.key}."
     return f"It closed {issue.key}."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from typing import Any
 
-from playbooks.connections.trackers import Pull
+from playbooks.connections.trackers import Ci, Pull, ServiceError
 from playbooks.missions import issues, progress
 from playbooks.missions.finding import Finding, excerpt, together
 from playbooks.work import Work
@@ -19,6 +19,7 @@ WAITING_FOR_CI = "Waiting for CI"
 _NO_CI_SECONDS, _LONGEST_CI = 10 * MINUTE, 6 * HOUR
 # Checks are registered one by one, so the first to finish can look like all of them.
 _SETTLE_SECONDS = 30
+_LAG_SECONDS = 2 * MINUTE
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 30, 5 * MINUTE
 
 
@@ -30,18 +31,21 @@ async def publish(work: Work, title: str, body: str) -> Finding:
     return Finding("verified", "Watchbill pushed the work to its pull request.", "\n".join(urls))
 
 
-async def on_each_pull(work: Work, do: Callable[[Work, Worktree, Standing], Awaitable[Finding]]) -> Finding:
+async def on_each_pull(
+    work: Work, key: str, do: Callable[[str, Work, Worktree, Standing], Awaitable[Finding]]
+) -> Finding:
     if not work.workshop.proposed:
         return Finding.beside_the_point("There is no pull request.")
     for tree, standing in work.workshop.changed:
         if standing.dirty or standing.pushed != standing.head:
             raise Trouble(f"The pull request of {tree.repo.slug} does not have the work that was checked.")
-    found = [await do(work, tree, standing) for tree, standing in work.workshop.proposed]
+    found = [await do(key, work, tree, standing) for tree, standing in work.workshop.proposed]
     return together([each for each in found if each.applies] or found)
 
 
-async def mark_ready(work: Work, tree: Worktree, standing: Standing) -> Finding:
+async def mark_ready(key: str, work: Work, tree: Worktree, standing: Standing) -> Finding:
     async def send() -> None:
+        await _require_open(work, key)
         await (await tree.pulls()).mark_ready(await _as_checked(tree, standing))
 
     await calls.write(work, f"mark {standing.pull_url} as ready", send)
@@ -54,11 +58,10 @@ async def ci_green(key: str, work: Work, tree: Worktree, standing: Standing) -> 
 
     async def settled() -> dict[str, Any]:
         while await work.database.read(progress.is_open, work.run.id, key):
-            await _as_checked(tree, standing)
-            ci, waited = await (await tree.pulls()).ci(standing.head), work.database.clock() - began
+            (ci, least_pause), waited = await _ci(tree, standing), work.database.clock() - began
             if waited >= {"red": 0, "green": _SETTLE_SECONDS, "none": _NO_CI_SECONDS, "pending": _LONGEST_CI}[ci.state]:
                 return asdict(ci)
-            await calls.wait(work, _pause(waited), f"{WAITING_FOR_CI} on {_named(standing)}.")
+            await calls.wait(work, max(_pause(waited), least_pause), f"{WAITING_FOR_CI} on {_named(standing)}.")
         return {"state": "pending", "detail": "It was skipped."}
 
     ci = await calls.read(work, f"CI on {_named(standing)}", settled)
@@ -71,11 +74,12 @@ async def ci_green(key: str, work: Work, tree: Worktree, standing: Standing) -> 
     return Finding("verified" if ci["state"] == "green" else None, how, excerpt(ci["detail"]), ci["state"] == "red")
 
 
-async def approve(work: Work, tree: Worktree, standing: Standing) -> Finding:
+async def approve(key: str, work: Work, tree: Worktree, standing: Standing) -> Finding:
     if not tree.repo.approver:
         return Finding.beside_the_point(f"{tree.repo.slug} has no second identity to approve with.")
 
     async def send() -> None:
+        await _require_open(work, key)
         pull = await _as_checked(tree, standing)
         await (await tree.pulls(tree.repo.approver)).approve(pull.number, standing.head)
 
@@ -85,12 +89,18 @@ async def approve(work: Work, tree: Worktree, standing: Standing) -> Finding:
     )
 
 
-async def merge(work: Work, tree: Worktree, standing: Standing) -> Finding:
+async def merge(key: str, work: Work, tree: Worktree, standing: Standing) -> Finding:
     await work.once("tool", f"Began to merge {_named(standing)}")
     began = work.now
 
+    async def is_merged() -> bool:
+        await _require_open(work, key)
+        if (await _as_checked(tree, standing)).head != standing.head and work.database.clock() - began < _LAG_SECONDS:
+            return False
+        return await (await tree.pulls()).merge(standing.pull or 0, standing.head, tree.repo.merge_method)
+
     async def send() -> None:
-        while not await (await tree.pulls()).merge(standing.pull or 0, standing.head, tree.repo.merge_method):
+        while not await is_merged():
             if (waited := work.database.clock() - began) > _LONGEST_CI:
                 raise Trouble(f"GitHub has not merged {_named(standing)} in 6 hours. It may be in a merge queue still.")
             await calls.wait(work, _pause(waited), f"Waiting for GitHub to merge {_named(standing)}.")
@@ -100,6 +110,23 @@ async def merge(work: Work, tree: Worktree, standing: Standing) -> Finding:
     return Finding(
         "verified", f"Watchbill merged {_named(standing)}, at {standing.head[:10]}.", standing.pull_url or ""
     )
+
+
+async def _require_open(work: Work, key: str) -> None:
+    """A person may skip the step while it waits for GitHub."""
+    if not await work.database.read(progress.is_open, work.run.id, key):
+        raise Trouble("A person skipped it.")
+
+
+async def _ci(tree: Worktree, standing: Standing) -> tuple[Ci, float]:
+    """And how long GitHub asks to be left alone. An outage is no verdict, and there are hours to look again."""
+    try:
+        await _as_checked(tree, standing)
+        return await (await tree.pulls()).ci(standing.head), 0
+    except ServiceError as error:
+        if not error.passing:
+            raise
+        return Ci("pending", str(error)), min(error.retry_after or 0, _LONGEST_CI)
 
 
 async def _as_checked(tree: Worktree, standing: Standing) -> Pull:

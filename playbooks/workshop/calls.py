@@ -66,10 +66,17 @@ async def write_once(
         in_doubt = True
         return await send()
 
-    answer = await work.write(summary, None, send, resumed=resumed)
-    if answer["in_doubt"] and "trouble" in answer:
-        raise gate.in_doubt(answer["trouble"])
-    return _opened(answer)
+    began = work.now
+    while True:
+        answer = await work.write(summary, None, send, resumed=resumed)
+        if answer["in_doubt"] and "trouble" in answer:
+            raise gate.in_doubt(answer["trouble"])
+        # The wait comes between two writes, since one that is resumed counts as having been cut off.
+        again_at = work.now + answer.get("retry_after", 0)
+        if again_at == work.now or again_at - began > _LONGEST_WAIT:
+            return _opened(answer)
+        if (left := again_at - work.database.clock()) > 0:
+            await wait(work, left, answer["trouble"])
 
 
 async def wait(work: Work, seconds: float, reason: str) -> None:
@@ -89,13 +96,15 @@ async def _sealed(work: Work, do: Callable[[], Awaitable[Any]], *, may_wait: boo
             return {"trouble": str(error), "mistake": isinstance(error, BadPath) or getattr(error, "mistake", False)}
         except (RepoError, ServiceError) as error:
             asked = (isinstance(error, ServiceError) and error.retry_after) or 0
-            if (
-                not error.passing
-                or (pause := next(pauses, None)) is None
-                or asked > (_LONGEST_WAIT if may_wait else _LONGEST_SLEEP)
-            ):
-                return {"trouble": str(error), "mistake": False}
-            await (wait(work, asked, str(error)) if asked > _LONGEST_SLEEP else asyncio.sleep(max(pause, asked)))
+            trouble, is_long = {"trouble": str(error), "mistake": False}, asked > _LONGEST_SLEEP
+            if not error.passing or (pause := next(pauses, None)) is None:
+                return trouble
+            if is_long and not may_wait:
+                return {**trouble, "retry_after": asked}
+            # From the last step, since a run that has waited begins this loop anew.
+            if is_long and work.database.clock() + asked - work.now > _LONGEST_WAIT:
+                return trouble
+            await (wait(work, asked, str(error)) if is_long else asyncio.sleep(max(pause, asked)))
 
 
 def _opened(answer: dict[str, Any]) -> Any:

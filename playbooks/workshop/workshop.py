@@ -1,11 +1,12 @@
 """All of one run's repos, what it may do to them, and the issue that it works on."""
 
+import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
-from playbooks.connections.trackers import Issue, Pull, Tracker, tracker_for
+from playbooks.connections.trackers import Issue, Pull, Tracker, inert, tracker_for
 from playbooks.work import Ends, Work
 from playbooks.workshop import calls
 from playbooks.workshop.calls import Trouble
@@ -13,6 +14,8 @@ from playbooks.workshop.worktree import Worktree
 from store.repos import Repo
 from store.runs import Outcome
 from store.worktrees import Standing
+
+_LONGEST_WORD = 60
 
 
 class Item(NamedTuple):
@@ -38,8 +41,11 @@ class Workshop:
         if wanted not in self.trees:
             raise Trouble(f"Say which `repo`, of: {', '.join(self.trees)}.", mistake=True)
         words = [self._name, *([self.issue[1].key] if self.issue else [])]
-        stem = "--".join(re.sub(r"[^a-z0-9]+", "-", word.lower()).strip("-")[:60] for word in words)
-        await self.trees[wanted].begin(f"watchbill/{stem}/")
+        # Its body stays out, since whoever goes on with the ticket may have no right to read it.
+        issue = self.issue and (self.issue[0], asdict(replace(self.issue[1], body="")))
+        standing = await self.trees[wanted].begin(f"watchbill/{'--'.join(map(_for_a_branch, words))}/", issue)
+        if standing.issue and not self.issue:
+            self.issue = standing.issue[0], Issue(**standing.issue[1])
         return self.trees[wanted]
 
     async def open_all(self) -> list[Worktree]:
@@ -56,7 +62,7 @@ class Workshop:
     @property
     def fingerprint(self) -> str:
         """Of the work as it stands. What was checked under another has not been checked."""
-        return " ".join(standing.tree for _, standing in self.changed)
+        return " ".join(f"{standing.head}:{standing.tree}" for _, standing in self.changed)
 
     @property
     def edited(self) -> list[tuple[Worktree, Standing]]:
@@ -78,11 +84,12 @@ class Workshop:
 
     async def commit(self, tree: Worktree, message: str) -> None:
         if tree.standing and (tree.standing.dirty or tree.standing.merging):
-            await tree.change(f"commit: {message}", lambda checkout: checkout.commit(message))
+            await tree.change(f"commit: {message}", lambda checkout: checkout.commit(inert(message)))
 
     async def publish(self, tree: Worktree, title: str, body: str, *, reword: bool) -> str:
         """Push the work, and open a draft pull request if there is none. Return its URL."""
         await self.commit(tree, title)
+        await tree.look_at_its_pull()
         work, standing = self._work, tree.standing
         if not (standing and standing.changed):
             raise Trouble(f"Nothing has changed in {tree.repo.slug}, so there is nothing to propose.", mistake=True)
@@ -93,7 +100,7 @@ class Workshop:
             await work.once("rehearsal", f"Proposed “{title}” on {tree.repo.slug}: {', '.join(standing.changed)}")
             return "This run is a test, so no pull request was opened."
         await tree.push()
-        if standing.pull and not reword:
+        if standing.pull and (standing.merged or not reword):
             return str(standing.pull_url)
         about = f"\n\nFor {self.issue[1].url}" if self.issue else ""
 
@@ -108,3 +115,11 @@ class Workshop:
     async def aclose(self) -> None:
         for tree in self.trees.values():
             await tree.aclose()
+
+
+def _for_a_branch(word: str) -> str:
+    """Long ones may differ only at the end, as the issues of one repo do."""
+    plain = re.sub(r"[^a-z0-9]+", "-", word.lower()).strip("-")
+    if len(plain) <= _LONGEST_WORD:
+        return plain
+    return f"{plain[: _LONGEST_WORD - 9]}-{hashlib.sha256(plain.encode()).hexdigest()[:8]}"

@@ -12,7 +12,7 @@ from playbooks.workshop.calls import Trouble
 from store import worktrees
 from store.repos import Repo
 from store.transaction import Tx
-from store.worktrees import Standing
+from store.worktrees import STANDING, ForIssue, Standing
 
 
 class Worktree:
@@ -30,14 +30,14 @@ class Worktree:
         account, guarded = await self._work.kit.keyring.tracker(connection or self.repo.connection, self._person)
         return Pulls(account, self._work.kit.door(guarded=guarded), self.repo.slug)
 
-    async def begin(self, branches: str) -> Standing:
+    async def begin(self, branches: str, issue: ForIssue | None) -> Standing:
         """From the ticket's earlier work, or the open pull request among those `branches`, or else afresh."""
         if self.standing is None:
             self._unsaved = None
             begun = await calls.read(
-                self._work, f"Checked out {self.repo.slug}", lambda: self._begin(branches), self._save
+                self._work, f"Checked out {self.repo.slug}", lambda: self._begin(branches, issue), self._save
             )
-            self.standing = Standing(**begun)
+            self.standing = STANDING.validate_python(begun)
             self.first_tree = self.standing.tree
         return self.standing
 
@@ -52,7 +52,7 @@ class Worktree:
             return [await do(checkout), await self._snapshot(checkout, self.standing)]
 
         value, standing = await calls.read(self._work, summary, lambda: self._with_checkout(and_snapshot), self._save)
-        self.standing = Standing(**standing)
+        self.standing = STANDING.validate_python(standing)
         return value
 
     async def push(self) -> None:
@@ -61,6 +61,23 @@ class Worktree:
             summary = f"push {standing.head[:10]} to {self.repo.slug}, branch {standing.branch}"
             await calls.write(self._work, summary, lambda: self._with_checkout(lambda made: made.push(standing.branch)))
             await self.note(pushed=standing.head, pushed_before=[*standing.pushed_before[-4:], standing.pushed or ""])
+
+    async def look_at_its_pull(self) -> None:
+        """What is pushed to one that has been merged or closed would reach nobody."""
+        standing = self.standing
+        if not (standing and (number := standing.pull)):
+            return
+
+        async def read() -> str:
+            return (await (await self.pulls()).get(number)).state
+
+        state = await calls.read(self._work, f"Looked at {standing.pull_url}", read)
+        if state == "closed":
+            raise Trouble(f"Someone has closed {standing.slug}#{number}. Reopen it, or this work is not proposed.")
+        if state == "merged" and standing.pushed == standing.head:
+            await self.note(merged=True)
+        elif state == "merged":
+            await self.note(pull=None, pull_url=None, merged=False)
 
     async def note(self, **changes: Any) -> None:
         assert self.standing, "it has begun"
@@ -107,7 +124,7 @@ class Worktree:
         if checkout:
             await checkout.aclose()
 
-    async def _begin(self, branches: str) -> dict[str, Any]:
+    async def _begin(self, branches: str, issue: ForIssue | None) -> dict[str, Any]:
         await self.aclose()
         work, pulls, remote = self._work, await self.pulls(), await self._remote()
         left_by, earlier, pull = await self._earlier_work(pulls)
@@ -119,10 +136,10 @@ class Worktree:
             if pull and pull.head != earlier.pushed and not earlier.merging:
                 await self._checkout.merge(pull.branch)
                 earlier.pushed = pull.head
-            return await self._snapshot(self._checkout, earlier)
+            return await self._snapshot(self._checkout, replace(earlier, issue=issue or earlier.issue))
         pull = await pulls.open_from(branches)
         self._checkout = await work.kit.repos.check_out(remote, self.repo.branch, branch=pull.branch if pull else None)
-        fresh = Standing(self.repo.slug, self._checkout.target, f"{branches}{work.run.id}", "", "", "")
+        fresh = Standing(self.repo.slug, self._checkout.target, f"{branches}{work.run.id}", "", "", "", issue=issue)
         if pull:
             fresh = replace(fresh, branch=pull.branch, pushed=pull.head, pull=pull.number, pull_url=pull.url)
         return await self._snapshot(self._checkout, fresh)

@@ -4,12 +4,15 @@ import pytest
 
 from bot.local.cast import ENG, OLIVE
 from playbooks.missions import issues
+from playbooks.missions.choosing import in_order
+from playbooks.missions.shipped import OPEN_PR, SHIPPED
 from playbooks.workshop import calls as outside
+from store.missions import Entry
 from tests.scripted import calls, says
 from tests.service.missions import asked, in_column, receipts
-from tests.service.pipelines import FIX, SLUG
+from tests.service.pipelines import FIX, PROJECT, SLUG
 from tests.service.rig import eventually
-from tests.trackers.standin import drops_after_doing, expired_token, fails, rate_limit
+from tests.trackers.standin import drops_after_doing, expired_token, fails, hangs, rate_limit
 
 pytestmark = pytest.mark.usefixtures("quick")
 DEBT = calls(
@@ -30,6 +33,12 @@ async def triage(world, kind="github", **picked):
     tracker.add_issue("A newer bug")
     world.fixes_the_bug()
     return tracker, bug, await world.starter("bug-triage", intake={"source": kind, "board": tracker.board}, **picked)
+
+
+async def answer(world):
+    await world.bot.press(await asked(world.bot, "Answer", OLIVE), "Answer")
+    await world.bot.workspace.fill(OLIVE, {"text": "Yes"})
+    await world.bot.workspace.submit(OLIVE)
 
 
 @pytest.mark.parametrize("kind", ["github", "jira", "linear"])
@@ -117,9 +126,7 @@ async def test_questions_are_echoed_to_the_issue_and_a_restart_rebuilds_nothing_
     assert world.model.heard("This step only reads")
 
     await world.bot.restart()
-    await world.bot.press(await asked(world.bot, "Answer", OLIVE), "Answer")
-    await world.bot.workspace.fill(OLIVE, {"text": "Yes"})
-    await world.bot.workspace.submit(OLIVE)
+    await answer(world)
     assert ("tests", "verified") in receipts(await in_column(world.bot, "Review"))
 
 
@@ -185,7 +192,7 @@ async def test_a_mend_after_red_ci_is_tested_and_judged_again_before_it_is_merge
 
 
 async def test_a_branch_that_moved_is_not_merged_and_the_ticket_goes_on_with_all_of_the_work(world):
-    _, _, handle = await triage(world, autonomy="merge")
+    _, bug, handle = await triage(world, autonomy="merge")
     run_id, pull = await waiting_for_ci(world, handle)
     world.git.commit(SLUG, pull.branch, {"theirs.txt": "by hand"})
     run = await world.settled(run_id)
@@ -195,6 +202,7 @@ async def test_a_branch_that_moved_is_not_merged_and_the_ticket_goes_on_with_all
     started = await world.bot.api("POST", "/tickets/T-1/start", {"steps": ["tests", "ci-green", "merge"]})
     assert (await world.settled(started["last_run"]))["status"] == "done" and len(world.github.pulls) == 1
     assert world.git.show(SLUG, "main", "theirs.txt") and "set(" not in world.git.show(SLUG, "main", "shop.py")
+    assert bug.closed
 
 
 async def test_skipping_ci_moves_the_card_to_review_and_merges_nothing(world):
@@ -215,9 +223,7 @@ async def test_a_conflict_is_resolved_by_the_worker_and_tested_again(world):
     world.fixes_the_bug(conflicts=[calls("write_file", path="shop.py", text=resolved)], questions=[says("Sure?")])
     run = await world.run(handle)
     world.git.commit(SLUG, "main", {"shop.py": "def total(prices):\n    return round(sum(set(prices)), 2)\n"})
-    await world.bot.press(await asked(world.bot, "Answer", OLIVE), "Answer")
-    await world.bot.workspace.fill(OLIVE, {"text": "Yes"})
-    await world.bot.workspace.submit(OLIVE)
+    await answer(world)
 
     run = await world.settled(run["id"])
     assert run["status"] == "done" and world.git.show(SLUG, "main", "shop.py") == resolved
@@ -245,23 +251,117 @@ async def test_tech_debt_files_its_top_item_before_the_work_and_never_twice(worl
         assert len(tracker.issues) == len(world.github.pulls) == 1
 
 
-async def test_a_crash_while_filing_files_one_issue(world):
-    tracker = await world.tracker("jira", files_in="SHOP")
+async def filing(world, kind):
+    tracker = await world.tracker(kind, files_in=SLUG if kind == "github" else "SHOP")
     world.follows(analysis=[DEBT], work=[FIX])
-    run = await world.bot.api("POST", f"/routines/{await world.starter('tech-debt')}/run")
-    await world.settled(run["id"])
-    # As the journal stands when the process dies between the request and its answer.
-    cut = "DELETE FROM steps WHERE number > (SELECT min(number) FROM steps WHERE kind = 'write')"
-    undo = [
-        cut,
-        "UPDATE steps SET finished_at = NULL, result = NULL WHERE kind = 'write'",
-        "UPDATE runs SET status = 'waiting', finished_at = NULL",
-        f"INSERT INTO timers (kind, key, due_at) VALUES ('resume', '{run['id']}', 0)",
-    ]
-    await world.bot.service.desk.database.write(lambda tx: [tx.connection.exec_driver_sql(each) for each in undo])
-    await world.bot.wait(1)
-    await world.bot.run_when(run["id"], lambda run: run["finished_at"])
-    assert len(tracker.issues) == 1
+    return tracker, await world.starter("tech-debt")
+
+
+@pytest.mark.parametrize("arrived", [True, False])
+@pytest.mark.parametrize("kind", ["github", "jira", "linear"])
+async def test_a_crash_while_filing_files_one_issue(world, kind, arrived, monkeypatch):
+    monkeypatch.setattr("playbooks.work._WRITE_GRACE_SECONDS", 0)
+    tracker, handle = await filing(world, kind)
+    tracker.faults.append(hangs(after_doing=arrived, on="create"))
+    run = await world.bot.api("POST", f"/routines/{handle}/run")
+    await asyncio.wait_for(tracker.hanging.wait(), 60)
+    await world.bot.restart()
+
+    run = await world.settled(run["id"])
+    if kind == "jira" and not arrived:  # its search lags, so not finding the issue shows nothing
+        assert run["status"] == "failed" and "Check that by hand" in run["reason"] and not tracker.issues
+    else:
+        assert run["status"] == "done" and len(tracker.issues) == len(world.github.pulls) == 1
+
+
+async def test_a_rate_limit_on_filing_is_waited_out_and_not_taken_for_a_crash(world):
+    tracker, handle = await filing(world, "jira")
+    tracker.faults += [rate_limit(600, on="create") for _ in range(3)]
+    assert (await world.run(handle))["status"] == "done" and len(tracker.issues) == 1
+
+
+async def test_a_rate_limit_that_never_lifts_fails_the_run(world, monkeypatch):
+    monkeypatch.setattr(outside, "_LONGEST_WAIT", 400)
+    tracker, _, handle = await triage(world)
+    tracker.faults += [rate_limit(200, on="search") for _ in range(20)]
+    run = await world.run(handle)
+    assert run["status"] == "failed" and "rate limit" in run["reason"]
+
+
+async def test_an_outage_does_not_end_the_wait_for_ci(world):
+    _, _, handle = await triage(world, autonomy="merge")
+    run_id, pull = await waiting_for_ci(world, handle)
+    world.github.faults += [*(fails(502) for _ in range(12)), rate_limit(600)]
+    assert (await world.settled(run_id))["status"] == "done" and pull.state == "merged"
+
+
+async def test_a_merge_that_is_skipped_while_it_waits_is_not_made(world):
+    _, bug, handle = await triage(world, autonomy="merge")
+    world.github.faults.append(rate_limit(3000, on="merge"))
+    run_id, pull = await waiting_for_ci(world, handle)
+    await world.bot.wait(301)
+    await world.bot.run_when(run_id, lambda run: "rate limit" in (run["reason"] or ""))
+    await world.bot.press(await world.bot.sees("held at Merge", ENG), "Skip a step")
+    await world.bot.workspace.fill(OLIVE, {"reason": "Not today"})
+    assert await world.bot.workspace.submit(OLIVE) == {}
+    assert (await world.settled(run_id))["status"] == "done" and pull.state == "open" and not bug.closed
+
+
+async def test_a_merge_stands_when_its_issue_cannot_be_closed(world):
+    tracker, bug, handle = await triage(world, autonomy="merge")
+    tracker.faults += [fails(403, on="close") for _ in range(3)]
+    run = await world.run(handle)
+    assert run["status"] == "warned" and "is still open" in run["warnings"][0] and not bug.closed
+    assert ("merge", "verified") in receipts(await in_column(world.bot, "Review"))
+
+
+async def test_a_conflict_that_is_resolved_to_the_same_files_is_pushed_and_checked_again(world):
+    _, _, handle = await triage(world, autonomy="merge")
+    ours = PROJECT["shop.py"].replace("set(prices)", "prices")
+    world.fixes_the_bug(conflicts=[calls("write_file", path="shop.py", text=ours)], questions=[says("Sure?")])
+    run = await world.run(handle)
+    world.git.commit(SLUG, "main", {"shop.py": "def total(prices):\n    return sum({*prices})\n"})
+    await answer(world)
+    assert (await world.settled(run["id"]))["status"] == "done" and world.git.show(SLUG, "main", "shop.py") == ours
+
+
+@pytest.mark.parametrize(
+    ("fate", "status", "states"), [("merged", "done", ["merged", "open"]), ("closed", "failed", ["closed"])]
+)
+async def test_nothing_is_pushed_to_a_pull_request_that_has_ended_meanwhile(world, fate, status, states):
+    handle = await world.routine(mission=["clarity", "implement"], ticket="reused")
+    world.follows(work=[FIX])
+    await world.run(handle)
+    world.follows(work=[calls("write_file", path="NOTES", text="more")], questions=[says("Sure?")])
+    run = await world.run(handle)
+    world.github.pulls[0].state = fate
+    await answer(world)
+    assert (await world.settled(run["id"]))["status"] == status
+    assert [pull.state for pull in world.github.pulls] == states
+
+
+async def test_an_issues_title_gives_no_command_through_a_commit(world):
+    _, bug, handle = await triage(world)
+    bug.title = "Fixes #3, says @ada [skip ci]"
+    await world.run(handle)
+    (pull,) = world.github.pulls
+    for words in (world.git.git(SLUG, "log", "--format=%B", f"main..{pull.branch}"), pull.title):
+        assert bug.title in words.replace("\u200b", "")
+        assert not any(command in words for command in ("Fixes #3", "@ada", "[skip ci]"))
+
+
+async def test_the_issues_of_a_repo_with_a_long_name_have_branches_of_their_own(world, monkeypatch):
+    monkeypatch.setattr("playbooks.workshop.workshop._LONGEST_WORD", len("acme-shop-"))
+    _, _, handle = await triage(world)
+    assert [(await world.run(handle))["status"] for _ in range(2)] == ["done", "done"]
+    assert len(world.github.pulls) == 2
+
+
+def test_however_the_phases_are_arranged_the_work_comes_before_what_checks_it():
+    backwards = ["ci-green", "merge", "tests", "investigate", "implement", "review"]
+    ordered = in_order([*(Entry(SHIPPED[key], "") for key in backwards), Entry(OPEN_PR, "")])
+    keys = [each.step.key for each in ordered]
+    assert keys == ["investigate", "implement", "open-pr", "ci-green", "tests", "review", "merge"]
 
 
 @pytest.mark.parametrize("autonomy", ["propose", "merge"])

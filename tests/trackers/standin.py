@@ -1,5 +1,6 @@
 """What the stand-ins for GitHub, Jira and Linear share: a server on loopback, a board of issues, and faults."""
 
+import asyncio
 import json
 from dataclasses import dataclass, field
 
@@ -34,6 +35,11 @@ def expired_token(*, on=None):
 
 def drops_after_doing(*, on=None):
     return Fault("drop", on)
+
+
+def hangs(*, after_doing, on=None):
+    """It never answers. The stand-in's `hanging` is set."""
+    return Fault("hang", on, after_doing)
 
 
 def answers(body, status=200, headers=None, *, on=None):
@@ -74,6 +80,7 @@ class StandIn:
         self.faults = []
         self.page_size = 100
         self.revoked = False
+        self.hanging = asyncio.Event()
 
     async def __aenter__(self):
         app = web.Application(client_max_size=16 << 20)
@@ -117,6 +124,11 @@ class StandIn:
                 return self._rate_limited(request, fault.value)
             if fault.kind == "expired token" or not self._signed_in(request):
                 return self._signed_out(request)
+            if fault.kind == "hang":
+                if fault.value:
+                    answer(request, body)
+                self.hanging.set()
+                await asyncio.Future()
             try:
                 response = answer(request, body)
             except Rejection as rejection:

@@ -7,6 +7,7 @@ from playbooks.connections.trackers.jira import Jira
 from playbooks.connections.trackers.linear import Linear
 from playbooks.connections.trackers.pulls import Pulls
 from playbooks.connections.trackers.records import Account, Ci, HeadMoved, Issue, Pull, ServiceError, Tracker, Wanted
+from playbooks.connections.trackers.text import inert
 
 __all__ = [
     "Account",
@@ -19,6 +20,7 @@ __all__ = [
     "Tracker",
     "Wanted",
     "git_url",
+    "inert",
     "tracker_for",
 ]
 

@@ -9,7 +9,7 @@ from playbooks.connections.trackers.answers import Json
 from playbooks.connections.trackers.ci import verdict
 from playbooks.connections.trackers.github import LONGEST_BODY, LONGEST_TITLE, GitHubApi
 from playbooks.connections.trackers.records import Account, Ci, HeadMoved, Pull, ServiceError
-from playbooks.connections.trackers.text import as_title, clipped, without_closing_words, without_mentions
+from playbooks.connections.trackers.text import as_title, clipped, inert
 
 _READY = """mutation Ready($id: ID!) {
   markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } }
@@ -143,7 +143,7 @@ class Pulls:
 
 
 def _inert(markdown: str) -> str:
-    return without_closing_words(without_mentions(clipped(markdown, LONGEST_BODY)))
+    return inert(clipped(markdown, LONGEST_BODY))
 
 
 def _pull(found: Json) -> Pull:

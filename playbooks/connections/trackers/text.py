@@ -20,6 +20,7 @@ _CLOSING_WORD = re.compile(
     (?:\#\d|&\#?\w{1,8};|[\w.-]{1,100}/[\w.-]{1,100}\#\d|[a-z][a-z0-9]{0,9}-\d|https?://))[a-z]""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
+_SKIPS_CI = re.compile(r"\[(?=(?:(?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\])", re.IGNORECASE)
 
 
 def clipped(text: str, most: int) -> str:
@@ -43,6 +44,11 @@ def without_mentions(markdown: str) -> str:
 
 def without_closing_words(markdown: str) -> str:
     return _CLOSING_WORD.sub(rf"\g<0>{_BREAK}", markdown)
+
+
+def inert(text: str) -> str:
+    """For a pull request or a commit, whose words GitHub and CI take as commands."""
+    return _SKIPS_CI.sub(rf"\g<0>{_BREAK}", without_closing_words(without_mentions(text)))
 
 
 def signature(marker: str) -> str:
