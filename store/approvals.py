@@ -38,6 +38,10 @@ class Approval:
     decided_at: float | None
     subject: Subject
 
+    @property
+    def undecided(self) -> list[str]:
+        return [approver for approver in self.approvers if approver not in self.votes]
+
 
 class Audience(NamedTuple):
     """Who is asked, where that is not the routine's approvers."""

@@ -44,6 +44,15 @@ class Settings(Fields):
     """The board in which the workspace files its issues. One tracker at most has it."""
     allow: Lines = ()
     """Who may use it besides admins."""
+    withdrawn: tuple[str, ...] = ()
+    """Who was taken off `allow`. Slack forgets a deactivated person's groups, so only this tells what they had lost."""
+
+    derived = frozenset(("withdrawn",))
+
+    def outlasts(self, person: str) -> bool:
+        """Whether a deactivated person's routines may go on using it."""
+        still_named = person in self.allow or EVERYONE in self.allow
+        return still_named or not any(each in (person, EVERYONE) or each[0] == "S" for each in self.withdrawn)
 
     @property
     def target(self) -> tuple[object, ...]:

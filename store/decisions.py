@@ -83,9 +83,8 @@ def remind(tx: Tx, fired: list[Timer]) -> None:
         case = _open(tx, int(timer.key))
         approval = case.approval
         if approval.state == "pending":
-            undecided = [approver for approver in approval.approvers if approver not in approval.votes]
             notice = ApprovalAsked(case.about, approval.id, reminder=True)
-            outbox.post(tx, outbox.to_each(undecided, notice, approval.run_id))
+            outbox.post(tx, outbox.to_each(approval.undecided, notice, approval.run_id))
 
 
 def expire(tx: Tx, fired: list[Timer]) -> None:

@@ -6,7 +6,8 @@ from sqlalchemy import delete, insert, select, update
 
 from store import approvals, outbox, routines, runs
 from store.notices import ApprovalAsked
-from store.tables import awaited, facts, keepers
+from store.subjects import Password
+from store.tables import awaited, facts, followups, keepers, libraries, tickets
 from store.tables import runs as runs_table
 from store.transaction import Tx
 
@@ -23,6 +24,8 @@ def pass_request(tx: Tx, approval_id: int, old: str, new: str) -> Literal["passe
     run = runs.lock(tx, [unlocked.run_id])[unlocked.run_id] if unlocked else None
     approval = approvals.get(tx, approval_id)
     if not (run and approval and approval.state == "pending" and old in approval.approvers) or old in approval.votes:
+        return "settled"
+    if isinstance(approval.subject, Password):  # which nobody else knows
         return "settled"
     asked_already = new in approval.approvers
     if asked_already and len(approval.approvers) <= approval.quorum:
@@ -51,7 +54,10 @@ def move_runs(tx: Tx, routine_id: int, old: int, new: int) -> None:
 
 
 def is_anyone_relied_on(tx: Tx) -> bool:
-    return tx.run(select(keepers.c.person).limit(1)).first() is not None
+    return any(
+        tx.run(select(column).limit(1)).first()
+        for column in (keepers.c.person, tickets.c.id, libraries.c.scope, followups.c.id)
+    )
 
 
 def reported(tx: Tx) -> set[str]:

@@ -171,6 +171,9 @@ class Departed:
     approves: int
     requests: int
     handles: tuple[str, ...]
+    tickets: int = 0
+    approves_steps: bool = False
+    followups: int = 0
     kind: Literal["departed"] = "departed"
 
 

@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+"""Characters that would make a text look other than it is."""
+
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _LINK = re.compile(r"\]\((?=\s*([^\s)]{0,200}))")
 _MARKDOWN = re.compile(r"[\\`*\[<~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>+-]")

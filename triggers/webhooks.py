@@ -36,7 +36,7 @@ class Hook:
     def screen(self, headers: Mapping[str, str], query_token: str | None) -> None:
         """Raise Forged for what can be known before the body is read."""
         if not self.secrets:
-            raise Forged("The routine has no secret yet. Its owner sets one with `/routine secret`.")
+            raise Forged("The routine has no secret yet. Its owner sets one with the command `routine secret`.")
         SENDERS[self.rule.sender].screen(headers, query_token, self.secrets)
 
 

@@ -49,7 +49,9 @@ async def put(
     """A secret that is left out is kept, but only while it goes where it went before."""
     if not _NAME.fullmatch(name := name.strip().lower()):
         raise Refusal("A connection's name is one word of up to 60 letters, digits and hyphens.", "name")
-    settings = fields.read(Settings, {key: value for key, value in given.items() if key not in ("secret", "password")})
+    settings = fields.read(
+        Settings, {key: value for key, value in given.items() if key not in ("secret", "password", "withdrawn")}
+    )
     if actor and not (actor.full_member and (actor.admin or (personal and settings.kind in PERSONAL_KINDS))):
         raise Refusal(
             "Only admins can add a shared connection. A member can add a secret, mailbox or model of their own."
@@ -70,7 +72,8 @@ async def put(
     elif not sealed and (connection_rules.needs_secret(settings) or (old and old.sealed)):
         again = "Where it goes has changed, so give the secret again." if old else "The secret is missing."
         raise Refusal(again, "secret")
-    by, settings = id_of(actor), settings.model_copy(update={"allow": allow})
+    withdrawn = tuple(sorted({*old.settings.withdrawn, *old.settings.allow} - set(allow))) if old else ()
+    by, settings = id_of(actor), settings.model_copy(update={"allow": allow, "withdrawn": withdrawn})
     new = Connection(name, settings, sealed, by if personal else None, None if operators else by, desk.database.clock())
 
     def change(tx: Tx) -> None:
@@ -82,7 +85,10 @@ async def put(
         if not old or old.settings.target != settings.target:
             usage.forget(tx, name)
         was, now = (old.settings.model_dump() if old else {}), settings.model_dump()
-        changed = [*(key for key in now if was.get(key) != now[key]), *(["secret"] if "secret" in given else [])]
+        changed = [
+            *(key for key in now if was.get(key) != now[key] and key != "withdrawn"),
+            *(["secret"] if "secret" in given else []),
+        ]
         detail = ", ".join(changed) if old else settings.kind
         audit.record_other(tx, by, "edited" if old else "connected", name, new.personal_to, detail)
 

@@ -34,9 +34,22 @@ async def request_for(desk: Desk, person: Person, approval_id: int) -> tuple[App
     approval, name = found
     if not await access.may_approve(desk.directory, person, approval.approvers):
         raise Refusal(f"You are not an approver of this request from “{name}”, so nothing was changed.")
+    if not await may_see(desk, person, approval):
+        raise Refusal("This request is about a ticket in a channel that you can no longer read.")
     if approval.state != "pending":
         raise _too_late(approval, name)
     return approval, name
+
+
+async def may_see(desk: Desk, person: Person, approval: Approval) -> bool:
+    """A ticket belongs to its project, whoever was named when it was made."""
+
+    def project(tx: Tx) -> str | None:
+        run = runs.get(tx, approval.run_id)
+        return routines.definition(tx, run.routine_id, run.version).home if run and run.trigger == "ticket" else None
+
+    home = None if is_email(person.id) else await desk.database.read(project)
+    return home is None or home in await desk.directory.readable_by(person)
 
 
 async def approve(desk: Desk, person: Person, approval_id: int) -> None:

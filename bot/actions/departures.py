@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from bot.actions.desk import Desk
 from playbooks.access import DirectoryDown, Person
-from store import handover, outbox, routines
+from store import handover, outbox, routines, succession
 from store.batcher import Unavailable
 from store.durations import HOUR
 from store.notices import About, Departed
@@ -60,8 +60,12 @@ def _report(tx: Tx, person: Person, admins: list[str]) -> None:
     owned = [routine for routine, definition in found if definition.owner == person.id]
     sorts, requests = Counter(routine.sort for routine in owned), len(handover.awaiting(tx, person.id))
     approves = sum(definition.owner != person.id and person.id in definition.approvers for _, definition in found)
-    if owned or approves or requests:
+    tickets, steps = len(succession.open_tickets(tx, person.id)), bool(succession.shelves_naming(tx, person.id))
+    followups = len(succession.shared_followups(tx, person.id))
+    if owned or approves or requests or tickets or steps or followups:
         handles = tuple(routine.first_handle for routine in owned[:_MOST_NAMED])
         about = About(0, "-", person.name, person.id)
-        notice = Departed(about, sorts["routine"], sorts["watcher"], approves, requests, handles)
+        notice = Departed(
+            about, sorts["routine"], sorts["watcher"], approves, requests, handles, tickets, steps, followups
+        )
         outbox.post(tx, outbox.to_each(admins, notice))

@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass, replace
 
 from bot.actions import tickets
-from bot.actions.desk import Actor, Desk, NotFound, Refusal
+from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
 from playbooks.access import Person
 from playbooks.tickets import NO_MODEL
-from store import drafts, followups
+from store import audit, drafts, followups
+from store import tickets as stored_tickets
+from store.audit import Action
 from store.followups import Act, FollowUp
 from store.prose import Prose, well_formed
 from store.transaction import Tx
@@ -59,7 +61,7 @@ async def schedule(desk: Desk, new: FollowUp, at: float, zone: str, spends_draft
             if drafts.get(tx, new.person, spends_draft) is None:
                 raise Refusal("That follow-up has been made already.")
             drafts.drop(tx, spends_draft)
-        return followups.add(tx, new)
+        return _audited(tx, new.person, "scheduled", followups.add(tx, new))
 
     new.at, new.zone = at, zone
     try:
@@ -101,8 +103,16 @@ async def cancel(desk: Desk, actor: Actor, reference: str | int) -> FollowUp:
     def change(tx: Tx) -> None:
         if not followups.take(tx, followup):
             raise missing
+        _audited(tx, id_of(actor), "cancelled", followup)
         directly = replace(followup, channel=None, thread_ts=None)
         followups.record(tx, directly, followup.person, "cancelled", words, late=False, tell=by_another)
 
     await desk.database.write_first(change)
+    return followup
+
+
+def _audited(tx: Tx, by: str | None, action: Action, followup: FollowUp) -> FollowUp:
+    """A reminder changes nothing that others see."""
+    if followup.action != "remind" and (ticket := stored_tickets.get(tx, followup.ticket_id or 0)):
+        audit.record(tx, by, action, ticket.routine_id, f"{followup.handle}, to {followup.action} it")
     return followup

@@ -39,7 +39,9 @@ async def _usable(desk: Desk, actor: Actor, owner: Person, field: str, names: tu
     for name in names:
         if name not in found:
             advice = did_you_mean(name, (each.name for each in await connections.listed(desk, actor)))
-            how = advice or (" Add it with `/routine connect`." if actor else " Add it with `watchbill connect add`.")
+            how = advice or (
+                " Add it with the command `routine connect`." if actor else " Add it with `watchbill connect add`."
+            )
             raise Refusal(f"`{field}`: there is no connection `{name[:100]}`.{how}", field)
         if actor and not await access.may_use(desk.directory, actor, found[name]):
             raise Refusal(f"`{field}`: you may not use the connection `{name}`. An admin can allow that.", field)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.actions import finding
+from bot.actions import deciding, finding
 from bot.actions.desk import Desk
 from playbooks.access import Person
 from store import approvals, overview, routines, runs, tickets
@@ -37,7 +37,8 @@ async def waiting(desk: Desk, person: Person, after: int, most: int) -> tuple[li
                 found.append(Waiting(approval, routines.definition(tx, run.routine_id, run.version).name))
         return found, ids[most - 1] if ids[most:] else None
 
-    return await desk.database.read(read)
+    found, following = await desk.database.read(read)
+    return [each for each in found if await deciding.may_see(desk, person, each.approval)], following
 
 
 async def assigned(desk: Desk, person: Person, most: int) -> list[Ticket]:

@@ -87,9 +87,12 @@ class Places:
                 agreed = self._standing if origin in before else set()
                 wider |= dict.fromkeys(place for place in _audience(new) if place not in insiders | agreed)
         labels = [await self._label(place) for place in wider]
-        if new.expose and not (self._old and self._old.expose):
-            private = [await self._insiders(origin) is not None for origin in _origins(new)]
-            labels += ["whoever has its data token"] if any(private) else []
+        private = {origin for origin in _origins(new) if await self._insiders(origin) is not None}
+        if private and new.expose and not (self._old and self._old.expose):
+            labels.append("whoever has its data token")
+        agreed_to = _writes_to(self._old) if self._old and private <= before else set()
+        if private and (outside := _writes_to(new) - agreed_to):
+            labels.append(f"whoever can read {', '.join(sorted(outside))}")
         return labels
 
     async def _insiders(self, origin: str) -> frozenset[str] | None:
@@ -135,6 +138,13 @@ class Places:
 def _origins(definition: Definition) -> set[str]:
     """The conversations that it belongs to, or reads."""
     return {definition.home, *definition.sources}
+
+
+def _writes_to(definition: Definition) -> set[str]:
+    """Outside Slack, through pull requests and issues."""
+    places = {f"the repo {name}" for name in definition.repos if definition.autonomy != "observe"}
+    files = definition.mission and "file-issue" in (definition.mission.steps or ())
+    return places | ({"its tracker"} if files or definition.intake else set())
 
 
 def _audience(definition: Definition) -> list[str]:

@@ -15,7 +15,9 @@ from store.transaction import Tx
 from store.vault import Vault
 from triggers.senders import SENDERS
 
-NO_SECRET = "{} issues the secret, and none is set yet. Give it the routine's URL, then use `/routine secret`."
+NO_SECRET = (
+    "{} issues the secret, and none is set yet. Give it the routine's URL, then use the command `routine secret`."
+)
 
 
 async def find_with_secret(desk: Desk, actor: Actor, reference: Reference) -> tuple[Shown, Webhook]:

@@ -1,19 +1,20 @@
 """Templates: named sets of steps and their settings. Anyone reads them, and managers change them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 from bot.actions import fields, library
 from bot.actions.desk import Actor, Desk, NotFound, Refusal
 from bot.actions.library import Changes, with_item
 from playbooks.missions.catalogue import Catalogue
 from playbooks.missions.choosing import BadChoice, offer_of
-from store.definition import MissionChoice
+from store.definition import Preset
 from store.handles import handle_from
 from store.library import Shelf, Template, Tuning
 from store.transaction import Tx
 
 MOST_TEMPLATES = 40
+_LONGEST_KEY = 60
 
 
 def shelf_of(catalogue: Catalogue, project: str | None) -> Shelf:
@@ -29,8 +30,8 @@ def find(templates: Mapping[str, Template], name: str) -> Template:
 async def put(desk: Desk, actor: Actor, project: str | None, given: Mapping[str, Any], *, new: bool = False) -> str:
     """Return its key."""
     catalogue, template = await library.to_change(desk, actor, project), fields.read(Template, given)
-    if not (key := handle_from(template.name)) or MissionChoice.model_validate(key).preset:
-        raise Refusal("A template's name needs a letter or a digit, and cannot be that of a preset.", "name")
+    if not (key := handle_from(template.name)) or key in get_args(Preset) or len(key) > _LONGEST_KEY:
+        raise Refusal("A template's name has 1 to 60 letters or digits, and is not that of a preset.", "name")
     settings: dict[str, Tuning] = {}
     for step_key in template.steps:
         try:

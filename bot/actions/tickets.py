@@ -246,7 +246,9 @@ async def stop(desk: Desk, actor: Actor, reference: Reference) -> Ticket:
     reason = f"Stopped by @{actor.name}." if actor else "Stopped through the API."
 
     def write(tx: Tx) -> int:
-        return outcomes.cancel(tx, runs.unfinished_ids(tx, card.ticket.routine_id), actor.id if actor else None, reason)
+        if stopped := outcomes.cancel(tx, runs.unfinished_ids(tx, card.ticket.routine_id), id_of(actor), reason):
+            audit.record(tx, id_of(actor), "cancelled", card.ticket.routine_id, "its worker's turns")
+        return stopped
 
     if not await desk.database.write_first(write):
         raise Refusal(f"The worker of {card.ticket.handle} is not at work.")
@@ -334,5 +336,5 @@ async def change(desk: Desk, actor: Actor, card: Card, apply: Callable[[Tx, Tick
 
 
 def _audited(tx: Tx, ticket: Ticket) -> dict[str, object]:
-    words = {name: getattr(ticket, name) for name in (*_Words.model_fields, "assignee")}
+    words = {name: getattr(ticket, name) for name in (*_Words.model_fields, "assignee", "repos", "attended", "mission")}
     return {**words, "column": ticket.stage, "blockers": tickets.blocker_ids(tx, ticket.id)}

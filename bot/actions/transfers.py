@@ -1,4 +1,4 @@
-"""Handing routines, watchers and approvals to another person. URLs, secrets, memory and state stay as they are."""
+"""Handing a person's routines, tickets and approvals to another. URLs, secrets, memory and state stay as they are."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,9 @@ from bot.actions.finding import Reference
 from bot.actions.references import resolve
 from playbooks import access
 from playbooks.access import Person, is_person
-from store import advisories, approvals, audit, handover, repos, routines, runs
+from playbooks.tickets import align_worker
+from store import advisories, approvals, audit, handover, repos, routines, runs, succession, tickets
+from store import connections as stored
 from store.definition import Definition
 from store.places import in_slack
 from store.routines import Routine
@@ -22,6 +24,8 @@ class Transfer:
     """The handles of what has a new owner."""
     named: list[str] = field(default_factory=list)
     """Of other people's routines, in which the new person now approves, edits or is told."""
+    tickets: list[str] = field(default_factory=list)
+    followups: int = 0
     requests: int = 0
     warnings: list[str] = field(default_factory=list)
 
@@ -36,6 +40,7 @@ async def one(desk: Desk, actor: Actor, reference: Reference, to: str) -> Transf
     if old.id == done.to.id:
         raise Refusal(f"@{old.name} owns “{definition.name}” already.")
     await _hand_over(desk, actor, old, done, routine, definition, whole=old.deactivated)
+    await _pass_tickets(desk, actor, old, done, routine.id)
     if old.deactivated:
         await _pass_requests(desk, actor, old, done, routine.id)
     await _tell(desk, actor, old, done)
@@ -56,7 +61,13 @@ async def everything(desk: Desk, actor: Actor, source: str, to: str) -> Transfer
                 await _hand_over(desk, actor, old, done, routine, definition, whole=whole)
             except Refusal as refusal:
                 done.warnings.append(str(refusal))
+    await _pass_tickets(desk, actor, old, done, None)
+    if old.deactivated:
+        done.followups = await desk.database.write_first(
+            succession.pass_followups, old.id, done.to.id, await desk.directory.readable_by(done.to)
+        )
     if whole:
+        await _pass_steps(desk, actor, old, done)
         await _pass_requests(desk, actor, old, done, None)
     await _tell(desk, actor, old, done)
     return done
@@ -104,11 +115,17 @@ async def _hand_over(
         raise Refusal(
             f"`{handle}` was left as it is: it belongs to or uses a private channel that @{to.name} is not in."
         )
+    if new.repos and new.home != definition.home:
+        done.warnings.append(f"`{handle}` will fail until @{to.name} adds its repos to their own ticket settings.")
     if new.owner != definition.owner:
         if actor and not actor.admin:
             await finding.require_access(desk, actor, definition)
         for name in await connections.barred_from(desk, to, await desk.database.read(repos.connections_of, new)):
-            done.warnings.append(f"`{handle}` will fail until @{to.name} may use `{name}`, or it is given another.")
+            personal = (await desk.database.read(stored.named, [name]))[name].personal_to
+            until = f"@{to.name} may use `{name}`, or it is given another"
+            if personal:
+                until = f"it is given another connection, since `{name}` is personal and cannot be passed on"
+            done.warnings.append(f"`{handle}` will fail until {until}.")
 
     def change(tx: Tx) -> None:
         current = routines.lock(tx, [routine.id])[routine.id]
@@ -159,6 +176,43 @@ async def _shut_out(desk: Desk, person: Person, places: set[str]) -> bool:
     return False
 
 
+async def _pass_tickets(desk: Desk, actor: Actor, old: Person, done: Transfer, made_by: int | None) -> None:
+    def change(tx: Tx, ticket_id: int) -> None:
+        ticket = tickets.lock(tx, ticket_id)
+        succession.pass_ticket(tx, ticket, old.id, done.to.id)
+        align_worker(tx, ticket)
+        tickets.save(tx, ticket)
+        audit.record(tx, id_of(actor), "transferred", ticket.routine_id, f"from @{old.name} to @{done.to.name}")
+
+    for ticket in await desk.database.read(succession.open_tickets, old.id):
+        in_reach = not actor or old.deactivated or ticket.project in await desk.directory.readable_by(actor)
+        if made_by not in (None, ticket.made_by) or not in_reach or is_person(ticket.project):
+            continue
+        if await _shut_out(desk, done.to, {ticket.project}):
+            done.warnings.append(f"{ticket.handle} was left as it is: @{done.to.name} is not in its private channel.")
+        else:
+            await desk.database.write_first(change, ticket.id)
+            done.tickets.append(ticket.handle)
+
+
+async def _pass_steps(desk: Desk, actor: Actor, old: Person, done: Transfer) -> None:
+    def change(tx: Tx, project: str | None) -> bool:
+        if passed := succession.pass_steps(tx, project, old.id, done.to.id):
+            detail = f"the steps that @{old.name} approved, to @{done.to.name}"
+            audit.record_other(tx, id_of(actor), "transferred", project or "missions", project, detail)
+        return passed
+
+    for project in await desk.database.read(succession.shelves_naming, old.id):
+        if project and await _shut_out(desk, done.to, {project}):
+            done.warnings.append(f"The steps of a private project were left as they are: @{done.to.name} is not in it.")
+        elif await desk.database.write_first(change, project):
+            done.named += [] if "missions" in done.named else ["missions"]
+        else:
+            done.warnings.append(
+                f"Some steps were left as they are: @{done.to.name} approves one already, and its quorum needs another."
+            )
+
+
 async def _pass_requests(desk: Desk, actor: Actor, old: Person, done: Transfer, only_of: int | None) -> None:
     for approval_id in await desk.database.read(handover.awaiting, old.id):
         routine, definition, run_id = await desk.database.read(_asker, approval_id)
@@ -193,7 +247,7 @@ def _pass_request(tx: Tx, approval_id: int, routine: Routine, by: str | None, ol
 
 async def _tell(desk: Desk, actor: Actor, old: Person, done: Transfer) -> None:
     """Both people, once, however many routines there were."""
-    handles, by = [*done.owned, *done.named], f"@{actor.name}" if actor else "The operator"
+    handles, by = [*done.owned, *done.tickets, *done.named], f"@{actor.name}" if actor else "The operator"
     told = [each.id for each in (done.to, old) if each.id != id_of(actor) and not each.deactivated]
     listed = ", ".join(handles[:30]) + (f" and {len(handles) - 30:,} more" if handles[30:] else "")
 

@@ -9,13 +9,12 @@ from html import escape
 
 from bot.mail.names import with_names
 from playbooks import worker
-from store.prose import Prose
+from store.prose import UNSEEN, Prose
 
 _LONGEST_ON_THE_LOOP = 10_000
 _RENDER_SECONDS = 20
 # References and tables let a short text spell a huge page.
 _MOST_GROWTH, _ALWAYS_FITS = 8, 500_000
-_UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +48,7 @@ class Body:
 
 
 def visible(text: str) -> str:
-    return _UNSEEN.sub("\N{REPLACEMENT CHARACTER}", text)
+    return UNSEEN.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def warning_html(warning: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.mail.body import visible, warning_html
 from bot.mail.requests import Asking
 from store.approvals import Approval
+from store.prose import counted
 from store.subjects import HeldResult, Question
 
 _CSS = Path(__file__).with_name("pages.css").read_text(encoding="utf-8")
@@ -50,7 +51,7 @@ async def request(case: Case, asked: Asking, typed: str | None = None, refusal: 
 
 def editor(case: Case, asked: Asking, text: str, refusal: str | None = None) -> str:
     others = case.approval.quorum - 1
-    then = f" If you change it, your words need {others} more approval{'s' * (others > 1)}." if others else ""
+    then = f" If you change it, your words need {counted(others, 'more approval')}." if others else ""
     controls = (
         _field("Result, in Markdown", text, 12)
         + _warnings(asked)

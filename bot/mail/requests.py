@@ -45,9 +45,8 @@ async def standing(directory: Directory, approval: Approval, reader: str) -> tup
     when = moment(approval.decided_at or approval.expires_at)
     match approval.state:
         case "pending":
-            waiting = [each for each in approval.approvers if each not in approval.votes]
             needed = approval.quorum - len(approval.votes)
-            who = await names_of(directory, waiting, "or")
+            who = await names_of(directory, approval.undecided, "or")
             return "Your approval is counted", f"It needs {needed} more, from {who}, by {when}."
         case "approved" if isinstance(approval.subject, Question):
             return "Answered", f"Answered{by} on {when}."

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from playbooks.connections.hosts import hosts_named_in
-from store.prose import Prose
+from store.prose import UNSEEN, Prose
 
 JOINER = "\u2060"
 """Invisible, and breaks whatever syntax it is put into."""
@@ -32,7 +32,6 @@ _SUMMARY_BYTES = 3000
 _MOST_LINKS = 2000
 _LONGEST_LABEL = 500
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 _PICTURES = {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\t\n\r"}
 # Once control characters are made visible, they are free to stand in for what must come through unchanged.
 _SEAM, _MENTION, _LINK_END, _BACKSLASHES, _OPEN, _CLOSE = "\x00\x01\x02\x03\x04\x05"
@@ -111,7 +110,7 @@ def summary(prose: Prose, mentions: Mapping[str, str]) -> str:
 
 def _visible(text: str) -> str:
     """Control characters as their pictures, one for one, so that offsets hold."""
-    return _CONTROL.sub("\ufffd", text.translate(_PICTURES)) if _CONTROL.search(text) else text
+    return UNSEEN.sub("\ufffd", text.translate(_PICTURES)) if UNSEEN.search(text) else text
 
 
 def _mark_links(text: str, offsets: Iterable[int]) -> str:

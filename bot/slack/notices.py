@@ -98,6 +98,9 @@ def _departed(notice: notices.Departed) -> Post:
     owned = listed(counted(count, noun) for noun, count in counts.items() if count)
     roles = [
         owned and f"own {owned} ({', '.join(f'`{handle}`' for handle in notice.handles)})",
+        f"have {counted(notice.tickets, 'open ticket')}" if notice.tickets else "",
+        f"have {counted(notice.followups, 'follow-up')} in channels" if notice.followups else "",
+        "approve steps of missions" if notice.approves_steps else "",
         f"approve for {counted(notice.approves, 'other routine')}" if notice.approves else "",
         f"have {counted(notice.requests, 'open request')} to decide" if notice.requests else "",
     ]
@@ -108,7 +111,7 @@ def _departed(notice: notices.Departed) -> Post:
         "placeholder": plain("Transfer all to"),
     }
     meanwhile = "What needs nothing personal of theirs keeps running, and admins are told if it fails."
-    label = f"Or type: `transfer all from {notice.about.owner} to @someone`, or `transfer NAME to @someone`"
+    label = f"Or tell me: `routine transfer all from {notice.about.owner} to @someone`. For one, give its name."
     return Post(clipped(text, 500), label, [section(f"{text}\n{meanwhile}")], foot=actions([choosing]))
 
 

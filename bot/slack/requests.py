@@ -22,7 +22,7 @@ async def request(directory: Directory, about: About, approval: Approval, *, rem
     opening = (":bell: Reminder: " if reminder else ":raising_hand: ") if pending else ""
     return Post(
         text=shown(f"{about.name} ", 200)
-        + (f"needs {mentions(_undecided(approval))}" if pending else f"no longer waits: {approval.state}"),
+        + (f"needs {mentions(approval.undecided)}" if pending else f"no longer waits: {approval.state}"),
         label=f"{shown(about.name)}  ·  run {approval.run_id}",
         head=[section(f"{opening}{await asks(directory, bold(about.name), subject)}:")],
         body=body,
@@ -58,7 +58,7 @@ def standing(approval: Approval) -> str:
     match approval.state:
         case "pending":
             needed = approval.quorum - len(approval.votes)
-            waiting = _undecided(approval)
+            waiting = approval.undecided
             who = mentions(waiting, "or") if needed == 1 else f"{needed} of {mentions(waiting)}"
             so_far = f"Approved by {mentions(approval.votes)} so far. " if approval.votes else ""
             return f":hourglass_flowing_sand: {so_far}Waiting for {who}, until {when}."
@@ -82,10 +82,6 @@ def standing(approval: Approval) -> str:
             return f":no_entry_sign: Cancelled{by}, {when}."
         case "edited":
             return f":pencil2: Edited{by}, {when}. The new words took the place of these."
-
-
-def _undecided(approval: Approval) -> list[str]:
-    return [approver for approver in approval.approvers if approver not in approval.votes]
 
 
 def buttons(approval: Approval) -> list[Json | None]:

@@ -160,7 +160,9 @@ class Router:
         action = pressed["action_id"].partition(":")[0]
         # Only a private message is ever replaced, since a card can hold a secret.
         private = body.get("container", {}).get("is_ephemeral", False) or channel[0] == "D"
-        in_place = pressed.get("block_id") == IN_PLACE and private and action not in buttons.BESIDE_THE_CARD
+        in_place = (
+            pressed.get("block_id", "").startswith(IN_PLACE) and private and action not in buttons.BESIDE_THE_CARD
+        )
         try:
             visit = await self._visit(body["user"]["id"], channel, body["trigger_id"], action in buttons.DECIDING)
             screen = await buttons.press(visit, action, buttons.value_of(pressed))

@@ -25,6 +25,8 @@ async def command(visit: Visit, text: str) -> Screen:
         return await everything(visit, person(found[1]), person(found[2]))
     if not (found := _ONE.fullmatch(text)):
         raise Refusal("It is written `transfer NAME to @person`, or `transfer all from @person to @person`.")
+    if found[1].startswith("<@"):
+        raise Refusal("To pass on all that someone has, write `transfer all from @person to @person`.")
     is_watcher = found[1][0] in "Ww" and watchers.is_id(found[1])
     reference = await watchers.id_of(visit.desk, visit.person, found[1]) if is_watcher else found[1]
     return _report(await transfers.one(visit.desk, visit.person, reference, person(found[2])))
@@ -37,6 +39,8 @@ async def everything(visit: Visit, source: str, to: str) -> Screen:
 def _report(done: Transfer) -> Screen:
     parts = [
         done.owned and f"owns {listed(f'`{handle}`' for handle in done.owned)}",
+        done.tickets and f"has {listed(done.tickets)}",
+        done.followups and f"has {counted(done.followups, 'follow-up')}",
         done.named and f"is named in {listed(f'`{handle}`' for handle in done.named)}",
         done.requests and f"has {counted(done.requests, 'open request')} to decide",
     ]

@@ -4,7 +4,7 @@ import asyncio
 import socket
 
 from playbooks.connections.hosts import PrivateHosts
-from playbooks.connections.outbound import Refused
+from playbooks.connections.outbound import not_public
 
 
 async def permitted(host: str, port: int, private_hosts: PrivateHosts | None) -> list[str]:
@@ -16,5 +16,5 @@ async def permitted(host: str, port: int, private_hosts: PrivateHosts | None) ->
     addresses = dict.fromkeys(str(address[0]) for *_, address in found)
     allowed = [address for address in addresses if private_hosts is None or private_hosts.permits(host, address)]
     if not allowed:
-        raise Refused(f"{host} is not on the public internet. An operator can allow it in WATCHBILL_PRIVATE_HOSTS.")
+        raise not_public(host)
     return allowed

@@ -149,8 +149,12 @@ class Keyring:
             if name not in found:
                 raise Unusable(f"Its connection `{name}` has been removed. Add it again, or edit the routine.")
             # Until someone takes it over, what needs nothing personal goes on.
-            inherited = owner and owner.deactivated and not found[name].personal_to
+            inherited = (
+                owner and owner.deactivated and not found[name].personal_to and found[name].settings.outlasts(person)
+            )
             if not (inherited or (owner and await access.may_use(self._directory, owner, found[name]))):
+                if found[name].personal_to:
+                    raise Unusable(f"`{name}` is someone else's personal connection. Add another, and use that.")
                 advice = "An admin can allow that, or transfer the routine."
                 raise Unusable(
                     f"{f'@{owner.name}' if owner else 'Its owner'} may no longer use the connection `{name}`. {advice}"

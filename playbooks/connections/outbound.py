@@ -142,7 +142,7 @@ class Outbound:
             raise Refused(f"{host} is not among this routine's `hosts`. Add it there to allow the request.")
         # aiohttp does not ask the resolver about an address.
         if is_address(host) and not self.private_hosts.permits(host, host):
-            raise _private(host)
+            raise not_public(host)
         return url
 
     async def _exchange(
@@ -208,7 +208,7 @@ class _GuardedResolver(aiohttp.ThreadedResolver):
         found = await super().resolve(host, port, family)
         permitted = [result for result in found if self._private_hosts.permits(host, result["host"])]
         if not permitted:
-            raise _private(host)
+            raise not_public(host)
         return permitted
 
 
@@ -268,7 +268,7 @@ def _origin(url: URL) -> tuple[str, str | None, int | None]:
     return url.scheme, url.raw_host, url.port
 
 
-def _private(host: str) -> Refused:
+def not_public(host: str) -> Refused:
     return Refused(f"{host} is not on the public internet. An operator can allow it in WATCHBILL_PRIVATE_HOSTS.")
 
 

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from bot.local.cast import ADA, DANA, ENG, EVE, LEADS, OLIVE, OPS, TEAM
+from tests.service.missions import asked, in_column, own_step, step, ticket
 
 
 async def deactivate(bot, user, *, heard=True):
@@ -63,7 +64,7 @@ async def test_a_departure_during_downtime_is_found_and_what_is_not_personal_run
 
     await bot.sees("has been deactivated", ADA)
     assert [(await bot.run(name))["status"] for name in ("shared", "own")] == ["done", "failed"]
-    await bot.sees("may no longer use the connection `own`", ADA)
+    await bot.sees("`own` is someone else", ADA)
     reply = await bot.type("/routine transfer all from @olive to @dana", ADA)
     assert "`shared` will fail until @dana may use `shared`" in reply.words
 
@@ -150,3 +151,43 @@ async def test_nothing_of_a_private_channel_is_handed_to_someone_outside_it(bot)
     done = await bot.api("POST", "/transfer", {"from": OLIVE, "to": DANA})
     assert (done["named"], done["requests"], len(done["warnings"])) == ([], 0, 2)
     assert "Say whose" in await bot.refused("POST", "/transfer", {"from": "<", "to": DANA})
+
+
+async def test_tickets_and_the_steps_that_someone_approves_are_reported_and_passed_on(bot):
+    await step(bot, "review", ENG, rubric="More")
+    await own_step(bot, "legal", kind="person", approvers=[OLIVE], rule="required")
+    await ticket(bot, assignee=OLIVE)
+    await bot.type("/followup T-1 tomorrow 9am: rotate the key")
+    await bot.type("/followup tomorrow 9am: see the dentist")
+    bot.workspace.users[OLIVE].deleted = True
+    await bot.restart()
+    told = await bot.sees("has been deactivated", ADA)
+    assert "1 open ticket" in told.words and "approve steps" in told.words and "1 follow-up" in told.words
+
+    assert "has T-1" in (await bot.type("/routine transfer all from @olive to @dana", ADA)).words
+    assert [each["person"] for each in (await bot.api("GET", "/followups"))["items"]] == [OLIVE, DANA]
+    started = await bot.api("POST", "/tickets/T-1/start", {"steps": ["sign-off"]})
+    assert (started["owner"], started["assignee"]) == (DANA, DANA)
+    for label in ("Sign-off", "Legal"):
+        await bot.press(await bot.sees(f"is held at *{label}*", ENG), "Approve", DANA)
+    await in_column(bot, "Review")
+
+
+async def test_deactivating_someone_gives_back_no_connection_that_they_had_lost(bot):
+    for name in ("kept", "lost"):
+        await bot.connect(name, hosts="example.com", secret="a secret", allow=[OLIVE])
+        await bot.routine(name, "Read example.com", kind="markdown", connections=name)
+    await bot.connect("lost", hosts="example.com", allow=[DANA])
+    bot.workspace.users[OLIVE].deleted = True
+    await bot.restart()
+    assert [(await bot.run(name))["status"] for name in ("kept", "lost")] == ["done", "failed"]
+
+
+async def test_a_tickets_request_is_hidden_from_an_owner_who_has_left_its_private_channel(bot):
+    name = await ticket(bot, "The secret plan", project=LEADS)
+    await bot.api("POST", f"/tickets/{name}/start", {"steps": ["sign-off"]})
+    await asked(bot, "Approve", LEADS)
+    bot.workspace.channels[LEADS].members.discard(OLIVE)
+    await bot.restart()
+    await bot.workspace.open_home(OLIVE)
+    assert "The secret plan" not in bot.workspace.home(OLIVE).words

@@ -77,7 +77,9 @@ class Sender:
     def _keys(self, secrets: Sequence[str]) -> list[bytes]:
         # Anyone can sign with an empty key.
         if not (keys := [key for secret in secrets if (key := self.secret_form.key(secret))]):
-            raise Forged("The routine has no secret that this sender can use. Set one with `/routine secret`.")
+            raise Forged(
+                "The routine has no secret that this sender can use. Set one with the command `routine secret`."
+            )
         return keys
 
     def _ids(self, request: Request, signed: bytes) -> tuple[str, ...]:
