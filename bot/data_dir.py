@@ -1,12 +1,18 @@
 """The data directory: the SQLite database, and the secrets that the operator did not set."""
 
+import fcntl
 import os
 import secrets
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from bot import masking
 from bot.environment import BadSetting
+
+SLACKS_DATABASE, LOCAL_DATABASE = "watchbill.db", "local.db"
 
 
 class DataDir:
@@ -29,4 +35,33 @@ class DataDir:
                 os.link(draft.name, file)
         if not (secret := file.read_text().strip()):
             raise BadSetting(f"{file} is empty. Put its secret back, or delete it to have a new one made")
+        masking.hide(secret)
         return secret
+
+    @contextmanager
+    def in_use(self) -> Iterator[bool]:
+        """Whether no other service had marked it so. The mark goes with the process, however that ends."""
+        try:
+            mark = (self.path / "serve.lock").open("a")
+        except OSError as error:
+            raise BadSetting(f"WATCHBILL_DATA_DIR: {self.path} cannot be used: {error.strerror}") from None
+        with mark:
+            is_first = False
+            with suppress(BlockingIOError):
+                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                is_first = True
+            yield is_first
+
+
+def database_in_words(database: Path | str) -> str:
+    if isinstance(database, Path):
+        return (
+            f"the local workspace's database, {database}"
+            if database.name == LOCAL_DATABASE
+            else f"SQLite at {database}"
+        )
+    with suppress(ValueError):
+        parts = urlsplit(database)
+        if database.count("@") == parts.netloc.count("@"):  # or a password with a / in it would be shown
+            return f"PostgreSQL at {parts.netloc.rpartition('@')[2]}{parts.path}"
+    return "PostgreSQL at DATABASE_URL"

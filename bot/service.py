@@ -86,7 +86,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
     """The whole service. It stops in the reverse of this order, and leaves unfinished work for the next start."""
     async with AsyncExitStack() as stack:
         data = DataDir(settings.watchbill_data_dir)
-        location = data.path / "local.db" if settings.local else settings.database_url or data.path / "watchbill.db"
+        location = settings.database
         database = await Database.open(location, now)
         stack.push_async_callback(database.close)
         vault = Vault(settings.watchbill_secret_key or data.secret("secret-key"))

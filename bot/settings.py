@@ -15,7 +15,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from pydantic import ByteSize as Bytes
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bot import environment
+from bot import environment, masking
+from bot.data_dir import LOCAL_DATABASE, SLACKS_DATABASE
 from bot.environment import BadSetting
 from bot.mail.account import MailAccount, read_sender, read_server
 from playbooks.connections.accounts import ModelAccount, account_for, read_allowance, read_price
@@ -45,6 +46,13 @@ def _base_url(value: str) -> str:
     return value.rstrip("/")
 
 
+def _database_url(value: str) -> str:
+    """The driver would take a piece of such a password for the port or the database, and quote it in its error."""
+    if re.search(r"://[^/?#@]*:[^/?#@]*(/[^?]*@|#.*@|\?[^=]*@)|://[^/?#]*@[^/?#]*/[^?]*@", value):
+        raise ValueError("its password must be percent-encoded, as %2F for /, %3F for ? and %23 for #")
+    return value
+
+
 def _readable_by(read: Callable[[str], object]) -> AfterValidator:
     def check(value: str) -> str:
         read(value)
@@ -62,6 +70,11 @@ def _size(value: Any) -> int:
 
 
 _Url = Annotated[str, AfterValidator(_base_url)]
+_DatabaseUrl = Annotated[
+    str,
+    _matching(r"postgres(ql)?://\S*", "it must start with postgres:// or postgresql://"),
+    AfterValidator(_database_url),
+]
 _LongSecret = Annotated[str, _matching(r"(?s).{16,}", "it must be a random string of 16 characters or more")]
 _Size = Annotated[int, BeforeValidator(_size), Field(gt=0)]
 _Seconds = Annotated[int, BeforeValidator(lambda value: value if isinstance(value, int) else seconds(value))]
@@ -86,9 +99,7 @@ class Settings(Address):
     port: int = Field(3000, ge=0, le=65535)
     watchbill_host: str = "127.0.0.1"
     watchbill_data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=environment.data_dir)
-    database_url: (
-        Annotated[str, _matching(r"postgres(ql)?://\S*", "it must start with postgres:// or postgresql://")] | None
-    ) = None
+    database_url: _DatabaseUrl | None = None
     watchbill_secret_key: _LongSecret | None = None
     watchbill_api_token: _LongSecret | None = None
     watchbill_model: str | None = None
@@ -121,6 +132,12 @@ class Settings(Address):
     @property
     def local(self) -> bool:
         return self.slack_bot_token is None
+
+    @property
+    def database(self) -> Path | str:
+        if self.local:
+            return self.watchbill_data_dir / LOCAL_DATABASE
+        return self.database_url or self.watchbill_data_dir / SLACKS_DATABASE
 
     @property
     def limits(self) -> Limits:
@@ -205,7 +222,9 @@ Loaded = TypeVar("Loaded", bound=Address)
 
 def load(kind: type[Loaded]) -> Loaded:
     environment.load()
-    _refuse_misspelt()
+    masking.hide_the_environments()
+    for name in ignored_names():
+        log.warning("%s is not a setting, and is ignored", name)
     try:
         return kind()
     except ValidationError as error:
@@ -214,11 +233,13 @@ def load(kind: type[Loaded]) -> Loaded:
         raise BadSetting(f"{str(fault['loc'][0]).upper()}: {cause}" if fault["loc"] else cause) from None
 
 
-def _refuse_misspelt() -> None:
+def ignored_names() -> list[str]:
+    """Only a misspelt one is refused, since a container platform makes up such names from a service's own."""
+    ignored = []
     known = [name.upper().removeprefix(_PREFIX) for name in Settings.model_fields if name.upper().startswith(_PREFIX)]
     for name in os.environ:
         if name.startswith(_PREFIX) and (rest := name.removeprefix(_PREFIX)) not in known:
             if nearest := get_close_matches(rest, known, 1, cutoff=0.8):
                 raise BadSetting(f"{name} is not a setting. Did you mean {_PREFIX}{nearest[0]}?")
-            # Not refused, since a container platform makes up such names from a service's own.
-            log.warning("%s is not a setting, and is ignored", name)
+            ignored.append(name)
+    return ignored

@@ -16,7 +16,7 @@ from playbooks.kit import Kit
 from playbooks.limits import EVENT_SECONDS, result_too_large
 from playbooks.sandbox import SandboxUnavailable
 from playbooks.work import Waiting, Work
-from store import events, fronts, journal, outcomes, queue, runs, waiting
+from store import events, fronts, journal, outcomes, queue, run_logs, runs, waiting
 from store.approvals import Audience
 from store.batcher import Unavailable
 from store.durations import seconds
@@ -24,7 +24,7 @@ from store.events import Event
 from store.lanes import LaneLost
 from store.outcomes import Ending
 from store.queue import Job
-from store.runs import Outcome
+from store.runs import Outcome, Run
 from store.subjects import Password
 from store.transaction import Lease
 
@@ -35,6 +35,7 @@ _DIRECTORY_BACKOFF_SECONDS = (1, 2, 4, 8, 16, 32)
 _MOST_HEAVY_TEMPLATES = 2
 _BATCH_SECONDS = 0.01
 _CANCELLATION_SECONDS = 1
+_ENDED_BADLY = ("failed", "capped")
 
 
 class Runner:
@@ -53,10 +54,16 @@ class Runner:
             is_the_rest = len(endings) == len(jobs) < fronts.FEW
             if not endings:
                 del jobs[1:]  # they are read again afterwards, and this one may take hours
-                if outcome := await self._run_slow(lease, jobs[0]):
+                with run_logs.working_on(jobs[0].run_id):
+                    outcome = await self._run_slow(lease, jobs[0])
+                if outcome:
                     endings = [Ending(jobs[0].run_id, outcome, self._node, thread_key=await self._thread_key(jobs[0]))]
             if endings:
                 await self._database.write_item(outcomes.finish_drained, (lease, endings))
+            if jobs[0].definition.kind != "template" or jobs[0].definition.has_agent:
+                await self._log_ends(jobs[:1])
+            elif failed := {ending.run_id for ending in endings if ending.outcome.status in _ENDED_BADLY}:
+                await self._log_ends([job for job in jobs if job.run_id in failed])
             if is_the_rest:
                 return
 
@@ -64,6 +71,14 @@ class Runner:
         await self.drain(lease)  # what it had claimed before a restart
         while await self._database.write_item(queue.claim, lease):
             await self.drain(lease)
+
+    async def _log_ends(self, jobs: list[Job]) -> None:
+        """As the ledger has them, since a run may have been cancelled meanwhile, or have its result held."""
+        with suppress(Unavailable):
+            found = await self._database.read(lambda tx: [runs.get(tx, job.run_id) for job in jobs])
+            for job, run in zip(jobs, found, strict=True):
+                if run and run.finished_at:
+                    _log_end(run, job.definition.name)
 
     def _render_quick(self, jobs: list[Job]) -> list[Ending]:
         """Render the leading templates, for as long as the event loop can be spared."""
@@ -209,8 +224,17 @@ def _timed_out(job: Job, trouble: str | None) -> Outcome:
     return Outcome("failed", reason=f"It did not finish within its timeout of {job.definition.timeout}. {advice}")
 
 
+def _log_end(run: Run, routine: str) -> None:
+    about = {"run": run.id, "routine": routine, "status": run.status}
+    kind = "run" if run.tested_in is None else "test run"
+    if run.status in _ENDED_BADLY:
+        log.warning("%s %s of %s ended %s. %s", kind, run.id, routine, run.status, run.reason, extra=about)
+    else:
+        log.info("%s %s of %s ended %s", kind, run.id, routine, run.status, extra=about)
+
+
 def _crashed(job: Job) -> Outcome:
-    log.exception("run %s crashed", job.run_id)
+    log.exception("run %s crashed", job.run_id, extra={"run": job.run_id})
     return Outcome(
         "failed", reason="Watchbill hit an error of its own. The operator's log has it, under this run's id."
     )

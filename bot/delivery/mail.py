@@ -1,7 +1,6 @@
 """Drains one routine's messages for one address, in order, over one connection for as long as more are waiting."""
 
 import asyncio
-import logging
 import time
 from contextlib import closing
 from weakref import WeakValueDictionary
@@ -21,8 +20,6 @@ from store.notices import Advisory, ApprovalAsked, Result, RulesChanged
 from store.outbox import Message
 from store.transaction import Lease
 from store.vault import Vault
-
-log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 16
 # However many routines write to a slow address, it cannot take every connection.
@@ -72,9 +69,8 @@ class MailDelivery:
             await retries.try_later(database, lease, [message, *behind], str(cause))
         except Undeliverable as cause:
             await retries.give_up(database, lease, [message], str(cause))
-        except Exception:
-            log.exception("message %s crashed its sender", message.id)  # and must not block its lane
-            await retries.give_up(database, lease, [message], retries.CRASHED)
+        except Exception as error:
+            await retries.crashed(database, lease, [message], error)
 
     async def _draft(self, message: Message) -> Draft | None:
         """None for a request that this address has nothing left to decide on."""

@@ -15,8 +15,7 @@ from store.transaction import Lease, Tx
 
 log = logging.getLogger(__name__)
 
-CRASHED = "Watchbill hit an error of its own. The operator's log has it."
-
+_CRASHED = "Watchbill hit an error of its own. The operator's log has it."
 _RETRY_FOR_SECONDS = DAY
 # After long downtime a message is old before its first try, and still deserves several.
 _FEWEST_ATTEMPTS = 8
@@ -51,7 +50,8 @@ async def try_later(
         await give_up(database, lease, spent, f"{cause} I kept trying for 24 hours.")
         return
     pause = min(2 ** min(first.attempts, 10), _LONGEST_PAUSE) if retry_after is None else min(max(retry_after, 1), DAY)
-    log.warning("message %s to %s is tried again in %s s. %s", first.id, shortened(first.destination), pause, cause)
+    place = shortened(first.destination)
+    log.warning("message %s to %s is tried again in %s s. %s", first.id, place, pause, cause, extra=_about(first))
     await recorded(lambda: database.write(_back_off, lease, first, cause, pause))
 
 
@@ -61,5 +61,17 @@ def _back_off(tx: Tx, lease: Lease, message: Message, cause: str, pause: float) 
 
 
 async def give_up(database: Database, lease: Lease, messages: Sequence[Message], reason: str) -> None:
-    log.error("message %s to %s was not delivered. %s", messages[0].id, shortened(messages[0].destination), reason)
     await database.write(outbox.give_up, lease, messages, reason)
+    for message in messages:
+        place = shortened(message.destination)
+        log.error("message %s to %s was not delivered. %s", message.id, place, reason, extra=_about(message))
+
+
+async def crashed(database: Database, lease: Lease, messages: Sequence[Message], error: Exception) -> None:
+    """A message that crashes its sender must not block its lane."""
+    log.error("message %s crashed its sender", messages[0].id, exc_info=error, extra=_about(messages[0]))
+    await give_up(database, lease, messages, _CRASHED)
+
+
+def _about(message: Message) -> dict[str, int | None]:
+    return {"run": message.run_id}

@@ -1,6 +1,5 @@
 """Drains one Slack destination's lane: what to send, and what to do when that fails."""
 
-import logging
 from contextlib import suppress
 from functools import partial
 
@@ -34,8 +33,6 @@ from store.notices import (
 )
 from store.outbox import Message
 from store.transaction import Lease
-
-log = logging.getLogger(__name__)
 
 # After this the tester may have left, and Slack does not keep a private reply for them.
 _TESTER_WAITS_SECONDS = 30
@@ -105,9 +102,8 @@ class SlackDelivery:
                 await retries.try_later(
                     database, lease, messages, f"Slack did not take it: {error.code}.", error.retry_after
                 )
-        except Exception:
-            log.exception("message %s crashed its sender", first.id)  # and must not block its lane
-            await retries.give_up(database, lease, messages, retries.CRASHED)
+        except Exception as error:
+            await retries.crashed(database, lease, messages, error)
 
     async def _send(self, messages: list[Message], posting: Posting) -> None:
         match notice := messages[0].notice:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -23,8 +22,6 @@ from store.transaction import Lease, Tx
 from store.vault import Vault
 from triggers.checker import ANY_PUBLIC_HOST
 from triggers.senders import standard_headers
-
-log = logging.getLogger(__name__)
 
 _AT_ONCE_A_HOST = 64
 # What was sent and not marked goes again after a crash, so a slow receiver's batch is cut short.
@@ -88,8 +85,7 @@ class UrlDelivery:
         elif isinstance(trouble, Undeliverable):
             await retries.give_up(self._database, lease, [batch[sent]], str(trouble))
         elif trouble:
-            log.error("message %s crashed its sender", batch[sent].id, exc_info=trouble)  # and must not block its lane
-            await retries.give_up(self._database, lease, [batch[sent]], retries.CRASHED)
+            await retries.crashed(self._database, lease, [batch[sent]], trouble)
         return sent
 
     async def _post(self, message: Message, secret: str) -> None:

@@ -159,10 +159,9 @@ class Audit:
     def _crashes(self):
         for node in self._stage.nodes:
             yield from ((CRASH, end) for end in node.bad_ends)
-            for entry in re.split(r"\n(?=\d{4}-\d\d-\d\d |-- ended)", "\n".join(node.log)):
-                if "Traceback" in entry or "an error of its own" in entry:
-                    lines = entry.splitlines()
-                    yield CRASH, f"{node.name}: {lines[0][:200]} … {lines[-1][:200]}"
+            for line in node.log:
+                if "Traceback" in line or "an error of its own" in line:
+                    yield CRASH, f"{node.name}: {line[:300]} … {line[-200:]}"
 
 
 def _seconds(moment):
