@@ -1,8 +1,6 @@
 """The `watchbill` command. Each subcommand imports only what it needs, so that the small ones answer at once."""
 
 import json
-import logging
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -23,24 +21,36 @@ app.add_typer(connect.app, name="connect")
 
 
 @app.command()
-def serve() -> None:
+def serve(
+    unless_running: Annotated[
+        bool, typer.Option("--unless-running", help="End quietly if a Watchbill is using the data directory.")
+    ] = False,
+) -> None:
     """Run the service. With no Slack token it starts the local workspace and prints its link."""
-    import uvloop
+    from bot.cli.serving import serve
 
-    from bot import service, settings
-    from store.batcher import Unavailable
-    from store.engines import CannotOpen
+    serve(unless_running=unless_running)
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
-    for package in ("bot", "triggers", "playbooks", "store"):
-        logging.getLogger(package).setLevel(logging.INFO)
-    os.umask(0o077)
-    try:
-        uvloop.run(service.serve(settings.load(settings.Settings), lambda line: print(line, flush=True)))
-    except (BadSetting, CannotOpen) as error:
-        stop(error)
-    except Unavailable as error:
-        stop(f"the database went away during start-up: {error}")
+
+@app.command()
+def doctor() -> None:
+    """Check the settings, Slack, the database, mail, the model and the sandboxes, and say how to mend each."""
+    from bot.cli.progress import waiting
+
+    with waiting("Loading the checks"):
+        from bot.cli.doctor import doctor
+
+    doctor()
+
+
+@app.command()
+def service(
+    cron: Annotated[bool, typer.Option("--cron", help="A crontab line, for a machine without systemd.")] = False,
+) -> None:
+    """Print a systemd user unit that keeps this installation running, and how to install it."""
+    from bot.cli.background import describe
+
+    describe(cron=cron)
 
 
 @app.command()

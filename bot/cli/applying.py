@@ -9,6 +9,7 @@ import typer
 
 from bot.cli import diffs
 from bot.cli.client import Client, Json
+from bot.cli.progress import waiting
 from bot.cli.terminal import say, stop
 from bot.files import folders, variables
 from bot.files.folders import Found
@@ -28,7 +29,7 @@ def apply(
         # First, so that they are listed even if the service cannot be asked about the rest.
         listed = _list_faults(files, [])
         if sound:
-            answer = client.call("POST", "/apply", {**asked, "dry_run": True})
+            answer = _ask(client, {**asked, "dry_run": True})
             listed += _list_faults({label: files[label] for label in sound}, answer.get("faults", []))
         stop(f"{counted(listed, 'fault')}. Nothing was applied.")
     if prune:
@@ -49,7 +50,8 @@ def _found(paths: list[Path], *, prune: bool, allow_empty: bool) -> list[Found]:
     if missing := [str(path) for path in paths if not os.path.lexists(path)]:
         stop(f"There is no such file or directory: {', '.join(missing)}. Nothing was applied.")
     try:
-        found = folders.find(paths, os.environ)
+        with waiting("Reading the files"):
+            found = folders.find(paths, os.environ)
     except OSError as error:
         stop(f"{error.filename} cannot be read ({error.strerror}). Nothing was applied.")
     holding = (
@@ -63,8 +65,13 @@ def _found(paths: list[Path], *, prune: bool, allow_empty: bool) -> list[Found]:
     return found
 
 
+def _ask(client: Client, asked: Json) -> Json:
+    with waiting(f"{'Checking' if asked.get('dry_run') else 'Applying'} {counted(len(asked['files']), 'file')}"):
+        return client.call("POST", "/apply", asked)
+
+
 def _send(client: Client, files: Mapping[str, Found], asked: Json) -> Json:
-    answer = client.call("POST", "/apply", asked)
+    answer = _ask(client, asked)
     if "faults" in answer:
         stop(f"{counted(_list_faults(files, answer['faults']), 'fault')}. Nothing was applied.")
     return answer

@@ -9,31 +9,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from rich.console import Console
 from rich.filesize import decimal
 from rich.progress import Progress
 
 from bot.cli.terminal import load_settings, say, stop
+from bot.data_dir import LOCAL_DATABASE, SLACKS_DATABASE, database_in_words
 from bot.environment import data_dir, setting
 from store import backup
 from store.prose import counted
 
-_SLACKS, _LOCALS = "watchbill.db", "local.db"
 _A_MOMENT_SECONDS, _SECONDS_A_LINE = 1, 10
 
 
 def back_up(file: Path, *, local: bool) -> None:
     load_settings()
     data = data_dir()
-    has_slacks, has_locals = (data / _SLACKS).exists(), (data / _LOCALS).exists()
+    has_slacks, has_locals = (data / SLACKS_DATABASE).exists(), (data / LOCAL_DATABASE).exists()
     source = _database(data, local=local, local_is_likely=has_locals and not has_slacks)
-    say(f"Backing up {_named(source)}")
-    if has_locals and source != data / _LOCALS and not setting("SLACK_BOT_TOKEN"):
+    say(f"Backing up {database_in_words(source)}")
+    if has_locals and source != data / LOCAL_DATABASE and not setting("SLACK_BOT_TOKEN"):
         say("The local workspace has a database of its own. For that one, add --local.")
     with _working("Backing up") as progress:
-        label = backup.back_up(source, file, progress, local=source == data / _LOCALS)
+        label = backup.back_up(source, file, progress, local=source == data / LOCAL_DATABASE)
     say(f"Wrote {file} ({decimal(file.stat().st_size)}).")
     key, place = _key(data)
     if not (key and label.opens_with(key)):
@@ -48,7 +47,7 @@ def restore(file: Path, *, replace: bool, local: bool) -> None:
         label = backup.examine(file)
         target = _database(data, local=local, local_is_likely=label.local)
         taken = datetime.fromtimestamp(label.taken_at, UTC)
-        say(f"Restoring the backup of {taken:%Y-%m-%d %H:%M} UTC into {_named(target)}")
+        say(f"Restoring the backup of {taken:%Y-%m-%d %H:%M} UTC into {database_in_words(target)}")
         key, place = _key(data)
         if not key:
             stop(f"the backup needs its secret key. Set WATCHBILL_SECRET_KEY, or put the key in {place}")
@@ -74,22 +73,12 @@ def restore(file: Path, *, replace: bool, local: bool) -> None:
 def _database(data: Path, *, local: bool, local_is_likely: bool) -> Path | str:
     """A shell with no Slack token does not mean the local workspace: the service may have its settings elsewhere."""
     if local:
-        return data / _LOCALS
+        return data / LOCAL_DATABASE
     if url := setting("DATABASE_URL"):
         if not url.startswith(("postgres://", "postgresql://")):
             stop("DATABASE_URL: it must start with postgres:// or postgresql://")
         return url
-    return data / (_LOCALS if local_is_likely and not setting("SLACK_BOT_TOKEN") else _SLACKS)
-
-
-def _named(database: Path | str) -> str:
-    if isinstance(database, Path):
-        return f"the local workspace's database, {database}" if database.name == _LOCALS else f"SQLite at {database}"
-    with suppress(ValueError):
-        parts = urlsplit(database)
-        if database.count("@") == parts.netloc.count("@"):  # or a password with a / in it would be shown
-            return f"PostgreSQL at {parts.netloc.rpartition('@')[2]}{parts.path}"
-    return "PostgreSQL at DATABASE_URL"
+    return data / (LOCAL_DATABASE if local_is_likely and not setting("SLACK_BOT_TOKEN") else SLACKS_DATABASE)
 
 
 def _key(data: Path) -> tuple[str, str]:

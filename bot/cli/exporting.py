@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from bot.cli.client import Client, Json
+from bot.cli.progress import waiting
 from bot.cli.terminal import say, stop
 from bot.files import folders, matching, reading, veils, writing
 from bot.files.folders import Found
@@ -16,23 +17,28 @@ _LONGEST_STEM_BYTES = 200
 
 
 def export(client: Client, folder: Path, *, whole_urls: bool) -> None:
-    routines = {item["fields"]["handle"]: item for item in client.items("/export", whole_urls=str(whole_urls))}
+    with waiting("Fetching the routines"):
+        routines = {item["fields"]["handle"]: item for item in client.items("/export", whole_urls=str(whole_urls))}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        present = folders.find([folder], os.environ)
-        own = _own_files(present, routines)
-        texts = {
-            handle: writing.text_of(item["fields"], own[handle].content.with_variables if handle in own else None)
-            for handle, item in routines.items()
-        }
-        differing = {handle: file for handle, file in own.items() if file.path.read_bytes() != texts[handle].encode()}
-        # Comments, and names in place of IDs, are worth keeping for as long as a file is still right.
-        right = () if whole_urls else _still_right(client, differing.values())
+        with waiting(f"Comparing {counted(len(routines), 'routine')} with {folder}"):
+            present = folders.find([folder], os.environ)
+            own = _own_files(present, routines)
+            texts = {
+                handle: writing.text_of(item["fields"], own[handle].content.with_variables if handle in own else None)
+                for handle, item in routines.items()
+            }
+            differing = {
+                handle: file for handle, file in own.items() if file.path.read_bytes() != texts[handle].encode()
+            }
+            # Comments, and names in place of IDs, are worth keeping for as long as a file is still right.
+            right = () if whole_urls else _still_right(client, differing.values())
         stale = {handle: file for handle, file in differing.items() if file.label not in right}
         for handle, file in stale.items():
             _rewrite(file.path, texts[handle], private=whole_urls)
-        for handle in sorted(routines.keys() - own.keys()):
-            _create(folder, handle, texts[handle], private=whole_urls)
+        with waiting("Writing the new files"):
+            for handle in sorted(routines.keys() - own.keys()):
+                _create(folder, handle, texts[handle], private=whole_urls)
     except OSError as error:
         stop(f"{error.filename or folder} cannot be used: {error.strerror}.")
 

@@ -32,8 +32,9 @@ def test_a_database_that_goes_away_during_start_up_stops_it_with_one_line(tmp_pa
         raise Unavailable("connection is closed")
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WATCHBILL_DATA_DIR", "data")
     monkeypatch.setattr("bot.service.serve", serve)
-    for process_wide in ("os.umask", "logging.basicConfig", "logging.Logger.setLevel"):
+    for process_wide in ("os.umask", "bot.logs.start"):
         monkeypatch.setattr(process_wide, lambda *_, **__: None)
 
     result = CliRunner().invoke(app, ["serve"])
