@@ -3,12 +3,13 @@ writes the run.
 """
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from store import advisories, inbox, queue, routines, spending, ticket_runs
+from store import advisories, inbox, queue, routines, spending, ticket_runs, totals
 from store.among import among
 from store.definition import Definition
 from store.durations import DAY, HOUR, MINUTE
@@ -148,6 +149,8 @@ def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
         if routine.ticketing and run["status"] == "queued" and run["tested_in"] is None:
             tx.run(update(runs).where(runs.c.id == run_id), ticket_id=ticket_runs.opened_for(tx, routine, run_id))
     routines.save_counters(tx, found.values())
+    not_run = [run["status"] for run, _, _ in new_runs if run["status"] != "queued" and run["tested_in"] is None]
+    totals.add(tx, "runs", Counter(not_run))
     queue.wake(tx, [run["lane"] for run, _, _ in new_runs if run["lane"]])
     return answers
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Double, bindparam, func, insert, select, update
 
-from store import lanes, routines, runs, spending, tickets, usage
+from store import lanes, routines, runs, spending, tickets, totals, usage
 from store.runs import Run
 from store.tables import runs as runs_table
 from store.tables import select_record, steps
@@ -146,6 +146,7 @@ def _account(tx: Tx, entry: Entry) -> None:
     lanes.hold(tx, [entry.lease])
     if not tx.run(_ACCOUNT, run_id=entry.run_id, worked_now=entry.worked, more_tokens=entry.tokens).rowcount:
         raise RunStopped
+    totals.add(tx, "spent", {"tokens": entry.tokens})
     if entry.use:
         usage.record(tx, entry.use)
     if entry.charge:

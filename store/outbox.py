@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import bindparam, case, exists, func, insert, select, text, type_coerce, update
 
-from store import fronts, lanes, timers
+from store import fronts, lanes, timers, totals
 from store.among import among
 from store.notices import About, ApprovalAsked, ApprovalMoved, CardChanged, Notice, Result, Undeliverable
 from store.places import in_slack, is_url
@@ -214,6 +214,7 @@ def back_off(tx: Tx, lease: Lease, message: Message, error: str, until: float) -
     lanes.hold(tx, [lease])
     changes = {"attempts": message.attempts + 1, "not_before": until, "error": error, "progress": message.progress}
     tx.run(_CHANGE, message_id=message.id, **changes)
+    totals.add(tx, "retried", {_transport(lease): 1})
 
 
 def expand(tx: Tx, lease: Lease, message: Message, people: Sequence[str]) -> None:
@@ -229,6 +230,7 @@ def give_up(tx: Tx, lease: Lease, messages: Sequence[Message], reason: str) -> N
     """Mark them failed and tell each routine's owner once, unless telling the owner is what failed."""
     lanes.hold(tx, [lease])
     tx.run_each(_CHANGE, [_closing(tx, message, "failed", reason) for message in messages])
+    totals.add(tx, "undelivered", {_transport(lease): len(messages)})
     to_tell: dict[About, list[Message]] = {}
     for message in messages:
         notice = message.notice
@@ -272,6 +274,10 @@ def retry(tx: Tx, message: Message, instead: str | None = None) -> int:
     count = tx.run(reopen.values(lane=lane, state="pending", attempts=0, error=None, finished_at=None)).rowcount
     lanes.wake(tx, [lane] if count else [])
     return count
+
+
+def _transport(lease: Lease) -> str:
+    return lease.key.partition(":")[0]
 
 
 def _closing(tx: Tx, message: Message, state: State, error: str | None = None) -> dict[str, Any]:

@@ -7,7 +7,20 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, update
 
-from store import approvals, events, failures, journal, lanes, outbox, queue, routines, runs, ticket_runs, tickets
+from store import (
+    approvals,
+    events,
+    failures,
+    journal,
+    lanes,
+    outbox,
+    queue,
+    routines,
+    runs,
+    ticket_runs,
+    tickets,
+    totals,
+)
 from store.among import among
 from store.approvals import Request
 from store.definition import Definition
@@ -78,6 +91,7 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
     letters: list[Letter] = []
     held: list[Request] = []
     withdrawn: dict[int, str | None] = {}
+    ended: list[str] = []
 
     for ending in endings:
         if not (run := open_runs.pop(ending.run_id, None)):
@@ -100,6 +114,7 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
         prose = outcome.prose or Prose("")
         if outcome.status not in DELIVERED:
             _count(tx, routine, definition, run, outcome)
+            ended.append(outcome.status)
         elif definition.approval and definition.approval.hold_result and not ending.people:
             rows[-1].update(status="waiting", finished_at=None)
             if run.ticket_id:
@@ -109,6 +124,7 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
             )
         else:
             _count(tx, routine, definition, run, outcome)
+            ended.append(outcome.status)
             late_for = run.due_at if run.late else None
             result = Result(about, run.id, prose, outcome.warnings, late_for, ending.people, run.thread_key)
             letters += _addressed(result, definition, threads.get(run.event_id or 0))
@@ -117,6 +133,7 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
     _withdraw_requests(tx, withdrawn)
     approvals.ask_all(tx, held)
     _save_counts(tx, found.values())
+    totals.add(tx, "runs", Counter(ended))
     outbox.post(tx, letters)
     return len(rows)
 
@@ -144,6 +161,7 @@ def _cancel_unstarted(tx: Tx, run_ids: Sequence[int], reason: str) -> Collection
         if routine.held_run in ended:
             routine.held_run = None
     _save_counts(tx, found)
+    totals.add(tx, "runs", {"cancelled": len(ended)})
     return ended
 
 

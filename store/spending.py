@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import bindparam, case, select, update
 
-from store import routines
+from store import routines, totals
 from store.routines import Routine
 from store.tables import routines as routines_table
 from store.tables import runs
@@ -30,6 +30,7 @@ def dollars(amount: float) -> str:
 
 def charge(tx: Tx, routine_id: int, usd: float) -> None:
     tx.run(_CHARGE, payer=routine_id, this_month=_month_of(tx.now), usd=usd)
+    totals.add(tx, "spent", {"usd": usd})
 
 
 def this_month(routine: Routine, now: float) -> float:
