@@ -12,6 +12,10 @@ def error(status: int, message: str) -> web.Response:
     return web.json_response({"error": message}, status=status, headers=headers)
 
 
+def unauthorised() -> web.Response:
+    return error(401, "The token is missing or wrong. Send WATCHBILL_API_TOKEN as `Authorization: Bearer`.")
+
+
 def rfc3339(at: float | None) -> str | None:
     if at is None:
         return None

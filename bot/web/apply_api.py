@@ -17,7 +17,7 @@ from bot.actions.preview import preview
 from bot.actions.when import when_in_words
 from bot.files import veils
 from bot.web.reading import Paging, body_of
-from bot.web.ticket_api import Json, Route
+from bot.web.routes import Json, Route
 from playbooks.limits import MB, size_in_words
 from playbooks.work import hosts_of
 from store import routines
@@ -52,9 +52,9 @@ class ApplyApi:
 
     def table(self) -> list[Route]:
         return [
-            ("POST", "/apply", self._apply, 200),
-            ("GET", "/apply/files", self._files, 200),
-            ("GET", "/export", self._export, 200),
+            Route("POST /apply", self._apply, "Apply the fields of routine files, all or none", "Applied", _Apply),
+            Route("GET /apply/files", self._files, "List the files that routines were applied from", "Files"),
+            Route("GET /export", self._export, "List routines as the fields of files", "Page[Exported]", query=_Export),
         ]
 
     async def _apply(self, request: web.Request) -> Json:

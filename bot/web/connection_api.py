@@ -6,7 +6,7 @@ from bot.actions import connections
 from bot.actions.desk import Desk
 from bot.web.answers import rfc3339
 from bot.web.reading import body_of
-from bot.web.ticket_api import Json, Route
+from bot.web.routes import Json, Route
 from store import routines
 from store.connections import Connection
 
@@ -16,10 +16,11 @@ class ConnectionApi:
         self._desk = desk
 
     def table(self) -> list[Route]:
+        one = "/connections/{name}"
         return [
-            ("GET", "/connections", self._list, 200),
-            ("PUT", "/connections/{name}", self._put, 200),
-            ("DELETE", "/connections/{name}", self._remove, 200),
+            Route("GET /connections", self._list, "List connections", "Page[Connection]"),
+            Route(f"PUT {one}", self._put, "Add or replace a connection", "Connection", "NewConnection"),
+            Route(f"DELETE {one}", self._remove, "Remove a connection", "DeletedConnection"),
         ]
 
     async def _list(self, _request: web.Request) -> Json:

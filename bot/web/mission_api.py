@@ -8,16 +8,15 @@ from bot.actions.desk import Desk, Refusal
 from bot.actions.mission_settings import Wanted
 from bot.actions.projects import project_for
 from bot.web.reading import body_of
-from bot.web.ticket_api import Json, Route
+from bot.web.routes import Json, Route
+from bot.web.shapes import STEP_MARKS
 from playbooks.missions.catalogue import Catalogue
 from store.definition import Lines, Stretch
 from store.handles import handle_from
 from store.library import FIELDS_OF_KINDS, Tuning
 
-_SHOWN_ONLY = ("differs", "local", "project_values")
 
-
-class _Settings(BaseModel):
+class _LibraryChange(BaseModel):
     enabled: bool | None = None
     managers: Lines | None = None
     phases: Lines | None = None
@@ -33,20 +32,20 @@ class MissionApi:
         self._desk = desk
 
     def table(self) -> list[Route]:
-        routes = (
-            ("GET", "", self._show),
-            ("PUT", "", self._change),
-            ("PUT", "/steps/{key}", self._put_step),
-            ("PUT", "/templates/{name}", self._put_template),
-            ("DELETE", "/templates/{name}", self._delete_template),
-        )
         return [
-            *(
-                (method, f"{scope}/library{path}", do, 200)
-                for scope in ("", "/projects/{id}")
-                for method, path, do in routes
-            ),
-            ("POST", "/library/steps/{key}/reset", self._reset, 200),
+            *self._shelf("/library", "StepChange"),
+            *self._shelf("/projects/{id}/library", "ProjectStepChange"),
+            Route("POST /library/steps/{key}/reset", self._reset, "Put a step back as it was shipped", "Step"),
+        ]
+
+    def _shelf(self, path: str, step_change: str) -> list[Route]:
+        template = path + "/templates/{name}"
+        return [
+            Route(f"GET {path}", self._show, "Show the steps and templates", "Library"),
+            Route(f"PUT {path}", self._change, "Change the library's settings", "Library", _LibraryChange),
+            Route(f"PUT {path}/steps/{{key}}", self._put_step, "Add or change a step", "Step", step_change),
+            Route(f"PUT {template}", self._put_template, "Add or replace a template", "Template", "TemplateChange"),
+            Route(f"DELETE {template}", self._delete_template, "Delete a template", "Deleted"),
         ]
 
     async def _project(self, request: web.Request) -> str | None:
@@ -66,7 +65,7 @@ class MissionApi:
         }
 
     async def _change(self, request: web.Request) -> Json:
-        project, asked = await self._project(request), fields.read(_Settings, await body_of(request))
+        project, asked = await self._project(request), fields.read(_LibraryChange, await body_of(request))
         phases = None if asked.phases is None else [(None, name) for name in asked.phases]
         wanted = Wanted("unchanged" if asked.enabled is None else asked.enabled, asked.defaults, asked.managers, phases)
         await mission_settings.change(self._desk, None, project, wanted)
@@ -85,7 +84,7 @@ class MissionApi:
             await library.switch_off(self._desk, None, project, key, off=off)
         else:
             kept = old.base.model_dump(exclude_defaults=True) if old else {}
-            given = {name: value for name, value in given.items() if name not in _SHOWN_ONLY}
+            given = {name: value for name, value in given.items() if name not in STEP_MARKS}
             key = (await library.put_step(self._desk, None, project, {**kept, **given, "key": key})).key
         return _step_json(await library.read(self._desk, None, project), key)
 
@@ -111,4 +110,4 @@ def _step_json(catalogue: Catalogue, key: str) -> Json:
     foreign = {name for kind, names in FIELDS_OF_KINDS.items() if kind != offer.step.kind for name in names}
     laid_over = {**catalogue.project.tightened.get(key, Tuning()).model_dump(mode="json"), "off": offer.off}
     marks = (offer.differs, offer.local, laid_over)
-    return offer.step.model_dump(mode="json", exclude=foreign) | dict(zip(_SHOWN_ONLY, marks, strict=True))
+    return offer.step.model_dump(mode="json", exclude=foreign) | dict(zip(STEP_MARKS, marks, strict=True))

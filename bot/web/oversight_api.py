@@ -7,16 +7,16 @@ from bot.actions import audit, fields, transfers
 from bot.actions.desk import Desk
 from bot.actions.transfers import Transfer
 from bot.web.answers import rfc3339
-from bot.web.reading import body_of, paging_of
-from bot.web.ticket_api import Json, Route
+from bot.web.reading import Paging, body_of, paging_of
+from bot.web.routes import Json, Route
 from store.definition import Line
 
 
-class _To(BaseModel):
+class _TransferOne(BaseModel):
     to: Line
 
 
-class _FromTo(_To):
+class _TransferAll(_TransferOne):
     source: Line = Field(alias="from")
 
 
@@ -25,11 +25,12 @@ class OversightApi:
         self._desk = desk
 
     def table(self) -> list[Route]:
+        one = "/routines/{handle}"
         return [
-            ("GET", "/audit", self._list_changes, 200),
-            ("GET", "/routines/{handle}/audit", self._list_changes, 200),
-            ("POST", "/routines/{handle}/transfer", self._transfer, 200),
-            ("POST", "/transfer", self._transfer_all, 200),
+            Route("GET /audit", self._list_changes, "List who changed what", "Page[AuditEntry]", query=Paging),
+            Route(f"GET {one}/audit", self._list_changes, "List a routine's changes", "Page[AuditEntry]", query=Paging),
+            Route(f"POST {one}/transfer", self._transfer, "Give a routine a new owner", "Transferred", _TransferOne),
+            Route("POST /transfer", self._transfer_all, "Hand over a person's work", "Transferred", _TransferAll),
         ]
 
     async def _list_changes(self, request: web.Request) -> Json:
@@ -40,11 +41,11 @@ class OversightApi:
         return {"items": items, "next": following and str(following)}
 
     async def _transfer(self, request: web.Request) -> Json:
-        asked = fields.read(_To, await body_of(request))
+        asked = fields.read(_TransferOne, await body_of(request))
         return _json(await transfers.one(self._desk, None, request.match_info["handle"], asked.to))
 
     async def _transfer_all(self, request: web.Request) -> Json:
-        asked = fields.read(_FromTo, await body_of(request))
+        asked = fields.read(_TransferAll, await body_of(request))
         return _json(await transfers.everything(self._desk, None, asked.source, asked.to))
 
 

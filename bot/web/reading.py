@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from bot.actions import fields
 from bot.actions.desk import NotFound, Refusal
+from triggers.senders import bearer_matches
 
 _LARGEST_ID = 2**63 - 1
 
@@ -16,6 +17,10 @@ _LARGEST_ID = 2**63 - 1
 class Paging(BaseModel):
     limit: int = Field(100, ge=1, le=1000)
     cursor: int | None = Field(None, ge=0, le=_LARGEST_ID)
+
+
+def bears(request: web.Request, token: str) -> bool:
+    return bearer_matches(token, {"authorization": request.headers.get("Authorization", "")})
 
 
 def paging_of(request: web.Request) -> Paging:

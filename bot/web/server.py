@@ -11,6 +11,7 @@ from bot.web import answers, data
 from bot.web.api import Api
 from bot.web.approval_form import ApprovalForm, error_page
 from bot.web.hooks import Hooks
+from bot.web.metrics import Metrics
 from playbooks.access import DirectoryDown
 from playbooks.limits import MB, size_in_words
 from store.batcher import Unavailable
@@ -27,7 +28,13 @@ class Gate:
 
 
 def application(
-    desk: Desk, webhooks: Webhooks, gate: Gate, api_token: str, slack_events: Handler | None
+    desk: Desk,
+    webhooks: Webhooks,
+    gate: Gate,
+    api_token: str,
+    slack_events: Handler | None,
+    *,
+    loopback_only: bool = False,
 ) -> web.Application:
     # A playbook can grow six times over as JSON. Webhook bodies are read under a limit of their own.
     largest_request = max(8 * desk.limits.playbook_bytes, 2 * desk.limits.result_bytes, 2 * MB)
@@ -55,7 +62,10 @@ def application(
         except web.HTTPRequestEntityTooLarge:
             return error(413, f"The body is past the limit of {size_in_words(largest_request)}.")
         except web.HTTPMethodNotAllowed as refusal:
-            return error(405, f"This route takes {', '.join(sorted(refusal.allowed_methods))}, not {request.method}.")
+            allowed = ", ".join(sorted(refusal.allowed_methods))
+            answer = error(405, f"This route takes {allowed}, not {request.method}.")
+            answer.headers["Allow"] = allowed
+            return answer
         except web.HTTPNotFound:
             return error(404, "There is no such route.")
 
@@ -68,6 +78,7 @@ def application(
     hooks = Hooks(webhooks, desk.limits)
     app.add_routes([web.post("/hooks/{handle}", hooks.receive), web.post("/hooks/{handle}/", hooks.receive)])
     app.add_routes([web.get("/healthz", healthz), *Api(desk, api_token).routes(), *ApprovalForm(desk).routes()])
+    app.router.add_get("/metrics", Metrics(desk.database, api_token, loopback_only=loopback_only).serve)
     app.add_routes([*data.DataEndpoint(desk).routes(), *data.dashboard_routes()])
     if slack_events:
         app.router.add_post("/slack/events", slack_events)

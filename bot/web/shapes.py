@@ -29,6 +29,8 @@ READ_ONLY = frozenset(
         "file",
     )
 )
+SECRETS = ("webhook_secret", "delivery_secret", "data_token")
+STEP_MARKS = ("differs", "local", "project_values")
 
 
 def routine_json(shown: Shown) -> dict[str, Any]:
@@ -78,7 +80,7 @@ def backtest_json(backtest: Backtest) -> dict[str, Any]:
 def secrets_json(shown: Shown) -> dict[str, str | None]:
     assert shown.secrets, "the operator sees every secret"
     webhook = shown.secrets.webhook if shown.definition.webhook else None
-    return {"webhook_secret": webhook, "delivery_secret": shown.secrets.delivery, "data_token": shown.secrets.data}
+    return dict(zip(SECRETS, (webhook, shown.secrets.delivery, shown.secrets.data), strict=True))
 
 
 def watcher_json(shown: Shown) -> dict[str, Any]:

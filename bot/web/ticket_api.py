@@ -1,18 +1,19 @@
 """The API's routes for tickets, projects and follow-ups."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated
 
 from aiohttp import web
-from pydantic import BaseModel
+from pydantic import BaseModel, WithJsonSchema
 
 from bot.actions import boards, fields, followups, library, mission_settings, repos, starting, tickets
 from bot.actions.desk import Desk
 from bot.actions.mission_settings import Wanted
 from bot.actions.tickets import Card
 from bot.web.answers import rfc3339
-from bot.web.reading import body_of, paging_of
+from bot.web.reading import Paging, body_of, paging_of
+from bot.web.records import echoes, given_fields
+from bot.web.routes import Json, Route
 from bot.web.shapes import pull_json
 from playbooks.missions.catalogue import Catalogue
 from store import followups as stored_followups
@@ -21,9 +22,6 @@ from store.followups import FollowUp
 from store.missions import Entry, Receipt
 from store.projects import Project
 from store.repos import Repo
-
-Json = dict[str, Any]
-Route = tuple[str, str, Callable[[web.Request], Awaitable[Json]], int]
 
 _OVERRIDE = "missions_enabled_override"
 
@@ -36,11 +34,15 @@ class _Move(BaseModel):
     column: Line
 
 
-class _Settings(BaseModel):
+class _ProjectSettings(BaseModel):
     columns: Lines | None = None
     hosts: Lines | None = None
     may_create_routines: bool | None = None
-    missions_enabled_override: bool | None = None
+    missions_enabled_override: Annotated[bool | None, WithJsonSchema({"type": ["boolean", "null"]})] = None
+
+
+class _ProjectChange(given_fields(_ProjectSettings), echoes(["id"])):  # type: ignore[misc]
+    """Only the fields that are given change."""
 
 
 class TicketApi:
@@ -48,20 +50,21 @@ class TicketApi:
         self._desk = desk
 
     def table(self) -> list[Route]:
+        project = "/projects/{id}"
         return [
-            ("GET", "/tickets", self._list, 200),
-            ("POST", "/tickets", self._create, 201),
-            ("GET", "/tickets/{id}", self._show, 200),
-            ("POST", "/tickets/{id}/start", self._start, 200),
-            ("POST", "/tickets/{id}/stop", self._stop, 200),
-            ("POST", "/tickets/{id}/move", self._move, 200),
-            ("GET", "/projects/{id}", self._show_project, 200),
-            ("PUT", "/projects/{id}", self._change_project, 200),
-            ("GET", "/projects/{id}/repos", self._list_repos, 200),
-            ("POST", "/projects/{id}/repos", self._put_repo, 200),
-            ("DELETE", "/projects/{id}/repos/{name}", self._remove_repo, 200),
-            ("GET", "/followups", self._list_followups, 200),
-            ("DELETE", "/followups/{id}", self._cancel_followup, 200),
+            Route("GET /tickets", self._list, "List tickets", "Page[Ticket]", query=Paging),
+            Route("POST /tickets", self._create, "Make a ticket", "Ticket", "NewTicket", status=201),
+            Route("GET /tickets/{id}", self._show, "Show a ticket", "Ticket"),
+            Route("POST /tickets/{id}/start", self._start, "Start a ticket's worker", "Ticket", _Start),
+            Route("POST /tickets/{id}/stop", self._stop, "Stop a ticket's worker", "Ticket"),
+            Route("POST /tickets/{id}/move", self._move, "Move a ticket to a column", "Ticket", _Move),
+            Route(f"GET {project}", self._show_project, "Show a project", "Project"),
+            Route(f"PUT {project}", self._change_project, "Change a project", "Project", _ProjectChange),
+            Route(f"GET {project}/repos", self._list_repos, "List a project's repos", "Page[Repo]"),
+            Route(f"POST {project}/repos", self._put_repo, "Add or replace a repo", "SavedRepo", "NewRepo"),
+            Route(f"DELETE {project}/repos/{{name}}", self._remove_repo, "Remove a repo", "Repo"),
+            Route("GET /followups", self._list_followups, "List pending follow-ups", "Page[FollowUp]", query=Paging),
+            Route("DELETE /followups/{id}", self._cancel_followup, "Cancel a follow-up", "FollowUp"),
         ]
 
     async def _list(self, request: web.Request) -> Json:
@@ -101,7 +104,10 @@ class TicketApi:
         given = {name: value for name, value in (await body_of(request)).items() if name != "id"}
         overriding = _OVERRIDE in given
         given = {name: value for name, value in given.items() if name != _OVERRIDE or value is not None}
-        asked, old = fields.read(_Settings, given), await boards.settings(self._desk, None, request.match_info["id"])
+        asked, old = (
+            fields.read(_ProjectSettings, given),
+            await boards.settings(self._desk, None, request.match_info["id"]),
+        )
         columns = old.columns if asked.columns is None else [(None, name) for name in asked.columns]
         hosts = old.hosts if asked.hosts is None else asked.hosts
         drafting = old.may_create_routines if asked.may_create_routines is None else asked.may_create_routines
