@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 from aiohttp import web
@@ -158,6 +159,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
             gate,
             settings.watchbill_api_token or data.secret("api-token"),
             slack_app.handle_http if signing_secret else None,
+            loopback_only=ip_address(listener.getsockname()[0]).is_loopback,
         )
         if workspace:
             app.add_subapp("/local", workspace.application())

@@ -59,8 +59,10 @@ async def begin(work: Work, servers: Servers) -> tuple[Opening, Toolbox]:
     work.at_night = opening.at_night
     if work.definition.mission:
         begin = partial(beginning.for_a_routine, run=work.run, definition=work.definition)
-        if reason := await work.commit("Began its mission", begin):
-            raise Ends(Outcome("failed", reason=reason))
+        begun = await work.commit("Began its mission", begin)
+        if "reason" in begun:
+            raise Ends(Outcome("failed", reason=begun["reason"]))
+        work.run.ticket_id = begun["ticket"]
     work.reads = tuple(NamedChannel(*each) for each in opening.reads)
     own: tuple[type[Tool], ...] = {"markdown": _FOR_AN_AGENT, "template": ()}.get(work.definition.kind, COMMON)
     # A worker changes code only within a mission, so that its receipts are about the code as it is.
@@ -116,7 +118,9 @@ async def _settled(work: Work, servers: Servers) -> dict[str, Any]:
 async def _add_repos(work: Work, opening: Opening, names: list[str]) -> None:
     known = await work.database.read(repos.of_project, work.definition.home)
     if missing := [name for name in names if name not in known]:
-        reason = f"Its project has no repo `{missing[0]}`. Add it again in `/ticket settings`, or take it off."
+        reason = (
+            f"Its project has no repo `{missing[0]}`. Add it again with the command `ticket settings`, or take it off."
+        )
         raise Ends(Outcome("failed", reason=reason))
     routine = (await work.database.read(routines.by_id, [work.run.routine_id]))[work.run.routine_id]
     opening.repos, opening.private = [known[name].model_dump(mode="json") for name in names], [*opening.private, CODE]

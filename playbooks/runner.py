@@ -24,7 +24,7 @@ from store.events import Event
 from store.lanes import LaneLost
 from store.outcomes import Ending
 from store.queue import Job
-from store.runs import Outcome, Run
+from store.runs import Outcome
 from store.subjects import Password
 from store.transaction import Lease
 
@@ -35,7 +35,6 @@ _DIRECTORY_BACKOFF_SECONDS = (1, 2, 4, 8, 16, 32)
 _MOST_HEAVY_TEMPLATES = 2
 _BATCH_SECONDS = 0.01
 _CANCELLATION_SECONDS = 1
-_ENDED_BADLY = ("failed", "capped")
 
 
 class Runner:
@@ -47,6 +46,7 @@ class Runner:
         self._heavy_templates = asyncio.Semaphore(_MOST_HEAVY_TEMPLATES)
         self._deadlines: dict[int, asyncio.Timeout] = {}
         kit.database.after_commit(lambda effects: self._stop(effects.stopped_runs))
+        kit.database.after_commit(run_logs.log_endings)
 
     async def drain(self, lease: Lease) -> None:
         while jobs := await self._database.read_item(queue.next_jobs, lease.key):
@@ -60,10 +60,6 @@ class Runner:
                     endings = [Ending(jobs[0].run_id, outcome, self._node, thread_key=await self._thread_key(jobs[0]))]
             if endings:
                 await self._database.write_item(outcomes.finish_drained, (lease, endings))
-            if jobs[0].definition.kind != "template" or jobs[0].definition.has_agent:
-                await self._log_ends(jobs[:1])
-            elif failed := {ending.run_id for ending in endings if ending.outcome.status in _ENDED_BADLY}:
-                await self._log_ends([job for job in jobs if job.run_id in failed])
             if is_the_rest:
                 return
 
@@ -71,14 +67,6 @@ class Runner:
         await self.drain(lease)  # what it had claimed before a restart
         while await self._database.write_item(queue.claim, lease):
             await self.drain(lease)
-
-    async def _log_ends(self, jobs: list[Job]) -> None:
-        """As the ledger has them, since a run may have been cancelled meanwhile, or have its result held."""
-        with suppress(Unavailable):
-            found = await self._database.read(lambda tx: [runs.get(tx, job.run_id) for job in jobs])
-            for job, run in zip(jobs, found, strict=True):
-                if run and run.finished_at:
-                    _log_end(run, job.definition.name)
 
     def _render_quick(self, jobs: list[Job]) -> list[Ending]:
         """Render the leading templates, for as long as the event loop can be spared."""
@@ -171,7 +159,9 @@ class Runner:
 
     async def _ask_for_password(self, lease: Lease, job: Job, lock: Locked) -> None:
         run = await self._database.read(runs.get, job.run_id)
-        if not run or run.trigger not in ("manual", "ticket") or run.tested_in == runs.BACKTEST:
+        if run and run.tested_in == runs.BACKTEST:
+            raise Unusable(f"A backtest cannot use the personal account `{lock.account.name}`. Choose a shared one.")
+        if not run or run.trigger not in ("manual", "ticket") or run.depth:
             raise lock
         why = "has waited, or Watchbill has restarted, so it needs" if run.started_at else "needs"
         subject = Password(f"Run {run.id} {why} the password of `{lock.account.name}`.", lock.account.name)
@@ -222,15 +212,6 @@ def _thread_key_of(expression: str | None, event: Event | None, fuel: int) -> st
 def _timed_out(job: Job, trouble: str | None) -> Outcome:
     advice = trouble or "Give it less to do, or raise `timeout`."
     return Outcome("failed", reason=f"It did not finish within its timeout of {job.definition.timeout}. {advice}")
-
-
-def _log_end(run: Run, routine: str) -> None:
-    about = {"run": run.id, "routine": routine, "status": run.status}
-    kind = "run" if run.tested_in is None else "test run"
-    if run.status in _ENDED_BADLY:
-        log.warning("%s %s of %s ended %s. %s", kind, run.id, routine, run.status, run.reason, extra=about)
-    else:
-        log.info("%s %s of %s ended %s", kind, run.id, routine, run.status, extra=about)
 
 
 def _crashed(job: Job) -> Outcome:

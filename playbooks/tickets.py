@@ -4,9 +4,9 @@ from playbooks.connections.hosts import hosts_named_in
 from playbooks.event_fields import event_of
 from playbooks.missions import beginning
 from playbooks.missions.choosing import BadChoice
-from store import missions, projects, routines, shifts, tickets
+from store import connections, missions, projects, routines, shifts, tickets
 from store.admit import Arrival, admit
-from store.definition import Definition, MissionChoice, Mode
+from store.definition import Caps, Definition, MissionChoice, Mode
 from store.missions import Mission
 from store.projects import BUILDING, PLANNING, REVIEW
 from store.tickets import Ticket
@@ -77,8 +77,8 @@ def wake(tx: Tx, ticket: Ticket, message: str, by: str | None, depth: int = 0) -
         else "A message from your team"
     )
     earlier, mission = missions.get(tx, ticket.mission), None if depth else _mission_to_go_on(tx, ticket)
-    # What goes on from a mission stays on its account.
-    account = earlier.account if earlier and (depth or (mission and earlier.state == "stopped")) else OPERATORS
+    goes_on = earlier and (depth or earlier.state == "running" or (mission and earlier.state == "stopped"))
+    account = _account_to_stay_on(tx, earlier.account, by) if earlier and goes_on else OPERATORS
     run_id = _admit(tx, ticket, f"{whose}:\n{message}", by, mission, depth, account=account)
     tickets.save(tx, ticket)
     return run_id
@@ -103,13 +103,26 @@ def block(tx: Tx, ticket: Ticket, blocker: Ticket) -> None:
     tickets.save(tx, ticket)
 
 
-def align_worker(tx: Tx, ticket: Ticket) -> None:
+def hand_on(tx: Tx, ticket: Ticket, hosts: list[str], caps: Caps) -> None:
+    """To the worker of a routine's own ticket, which was opened before the run's hosts were known."""
+    ticket.hosts = list(dict.fromkeys([*ticket.hosts, *hosts]))[-50:]
+    align_worker(tx, ticket, caps)
+    tickets.save(tx, ticket)
+
+
+def align_worker(tx: Tx, ticket: Ticket, caps: Caps | None = None) -> None:
     """Its worker's routine follows the ticket's title, people and hosts."""
     routine = routines.lock(tx, [ticket.routine_id])[ticket.routine_id]
     old = routines.definition(tx, routine.id, routine.version)
-    new = ticket.worker(projects.get(tx, ticket.project).hosts, old.caps)
+    new = ticket.worker(projects.get(tx, ticket.project).hosts, caps or old.caps)
     if new.model_dump() != old.model_dump():
         routines.revise(tx, routine, new, None, rescheduled=False)
+
+
+def _account_to_stay_on(tx: Tx, name: str, by: str | None) -> str:
+    """A colleague's message does not go to someone's personal account."""
+    found = connections.named(tx, [name]).get(name)
+    return OPERATORS if by and found and found.personal_to not in (None, by) else name
 
 
 def _is_at_work(tx: Tx, ticket: Ticket) -> bool:

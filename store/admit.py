@@ -144,6 +144,8 @@ def admit(tx: Tx, arrivals: list[Arrival]) -> list[Admitted]:
     run_ids = tx.insert_numbered(runs, [run for run, _, _ in new_runs])
     for run_id, (run, answer, routine) in zip(run_ids, new_runs, strict=True):
         answer.run_id = run_id
+        if run["status"] == "capped":
+            tx.effects.ended.append((run_id, routine.handle or "", "capped", run["reason"]))
         if run["status"] == "queued" and run["lane"] is None:
             routine.held_run = run_id
         if routine.ticketing and run["status"] == "queued" and run["tested_in"] is None:

@@ -1,8 +1,10 @@
 """What managers have set for missions: once for the organisation, and once for each project that differs from it."""
 
+import re
 from collections.abc import Collection
 from typing import Annotated, Literal, Self, TypeVar
 
+from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from sqlalchemy import delete, insert, select
 
@@ -31,6 +33,17 @@ FIELDS_OF_KINDS: dict[StepKind, tuple[str, ...]] = {
 }
 
 
+def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """One that can never match would switch its step off without a word."""
+    for pattern in patterns:
+        if re.search(r"[{}\\]|^#|\*.* | .*\*", pattern):
+            raise ValueError(f"`{pattern}` is not one pattern as in .gitignore. List them apart, as in `*.css, web/**`")
+    if patterns and all(each.startswith("!") for each in patterns):
+        raise ValueError("a `!` only takes files out again, so put `*` before it")
+    GitIgnoreSpec.from_lines(patterns)
+    return patterns
+
+
 class Phase(Fields):
     key: Key
     name: Annotated[Line, StringConstraints(max_length=30)]
@@ -51,8 +64,8 @@ class Step(Fields):
     """The lightest preset that ticks it."""
     labels: Lines = ()
     """With any, presets tick it only on tickets that have one of them."""
-    paths: Lines = ()
-    """With any, it applies only if a changed file matches one of them."""
+    paths: Annotated[Lines, AfterValidator(_patterns)] = ()
+    """With any, it applies only if a changed file matches them, as in .gitignore."""
     needs_repo: bool = False
     check: RepoCheck = "none"
     read_only: bool = False

@@ -191,6 +191,8 @@ def _row(tx: Tx, run: Run, outcome: Outcome, node: str | None) -> dict[str, Any]
 
 def _count(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: Outcome) -> None:
     routine.unfinished -= 1
+    if outcome.status in ("failed", "capped") or definition.kind != "template" or definition.has_agent:
+        tx.effects.ended.append((run.id, routine.handle or definition.name, outcome.status, outcome.reason))
     if run.ticket_id:
         ticket_runs.ended(tx, routine, definition, run, outcome)
     if routine.held_run == run.id:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import insert
 
-from store import outbox, routines
+from store import outbox, routines, totals
 from store.definition import Definition
 from store.notices import About, Result
 from store.outbox import Letter
@@ -20,7 +20,11 @@ def record(
     row = {"routine_id": routine_id, "version": 1, "trigger": cause, "status": status, "late": late, "worked": 0}
     times = {"created_at": tx.now, "started_at": tx.now, "finished_at": tx.now, "tokens": 0}
     outcome = {"result" if status == "done" else "reason": text, "ticket_id": ticket_id}
-    return routine_id, tx.run(insert(runs).returning(runs.c.id), **row, **times, **outcome).scalar_one()
+    totals.add(tx, "runs", {status: 1})
+    run_id = tx.run(insert(runs).returning(runs.c.id), **row, **times, **outcome).scalar_one()
+    if status == "failed":
+        tx.effects.ended.append((run_id, "Follow-up", status, text))
+    return routine_id, run_id
 
 
 def tell(tx: Tx, person: str, name: str, words: Prose) -> None:

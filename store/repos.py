@@ -11,14 +11,25 @@ from store.definition import Definition, Fields, Line, Words
 from store.tables import repos
 from store.transaction import Tx
 
-_SLUG = re.compile(r"(?:https?://[^/]+/|git@[^:]+:)?([\w-][\w.-]{0,99}/[\w.-]{1,100}?)(?:\.git)?/?", re.ASCII)
+_SLUG = re.compile(
+    r"(?:(?:https?://|ssh://git@|git@)(?P<host>[^/:]+)(?::[0-9]+/|[/:])|(?P<bare_host>[\w-]+\.[\w.-]+)/)?"
+    r"(?P<slug>[\w-]{1,100}/[\w.-]{1,75}?)(?:\.git)?/?",
+    re.ASCII,
+)
 _NOT_A_BRANCH = re.compile(r"^[-/.]|[\s~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]$|\.lock$")
 
 
 def _slug(text: str) -> str:
-    if not (found := _SLUG.fullmatch(text)) or found[1].endswith(("/.", "/..")):
+    if not (found := _SLUG.fullmatch(text)) or found["slug"].endswith(("/.", "/..")):
         raise ValueError("it must be the repo's owner and name, as in acme/shop, or its URL")
-    return found[1]
+    return found["slug"]
+
+
+def host_in(typed: str) -> str | None:
+    """If a repo was given as its URL."""
+    found = _SLUG.fullmatch(typed.strip())
+    host = found and (found["host"] or found["bare_host"])
+    return host.lower().removeprefix("www.") if host else None
 
 
 def _branch(name: str) -> str:

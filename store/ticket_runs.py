@@ -2,11 +2,14 @@
 
 import json
 
+from sqlalchemy import update
+
 from store import events, missions, projects, routines, tickets
 from store.definition import Definition
 from store.projects import BUILDING, REVIEW
 from store.routines import Routine
 from store.runs import DELIVERED, Outcome, Run
+from store.tables import runs
 from store.tickets import Ticket, Turn
 from store.transaction import Tx
 
@@ -25,11 +28,22 @@ def opened_for(tx: Tx, routine: Routine, run_id: int) -> int:
             tickets.shift(tx, ticket, BUILDING)
         tickets.save(tx, ticket)
         return ticket.id
+    return _open_new(tx, routine.id, definition, run_id, recurring=reused).id
+
+
+def open_beside(tx: Tx, run: Run, definition: Definition) -> Ticket:
+    """For a run whose reused ticket is held by another's mission, which may be waiting for days."""
+    ticket = _open_new(tx, run.routine_id, definition, run.id, recurring=False)
+    tx.run(update(runs).where(runs.c.id == run.id), ticket_id=ticket.id)
+    return ticket
+
+
+def _open_new(tx: Tx, routine_id: int, definition: Definition, run_id: int, *, recurring: bool) -> Ticket:
     new = Ticket(definition.home, definition.name, definition.owner, definition.summary, zone=definition.timezone)
-    new.made_by = new.payer = routine.id
+    new.made_by = new.payer = routine_id
     new.repos = list(definition.repos)
-    new.recurring, new.stage, new.last_run = reused, BUILDING, run_id
-    return tickets.create(tx, new, definition.caps).id
+    new.recurring, new.stage, new.last_run = recurring, BUILDING, run_id
+    return tickets.create(tx, new, definition.caps)
 
 
 def ended(tx: Tx, routine: Routine, definition: Definition, run: Run, outcome: Outcome) -> None:

@@ -30,6 +30,8 @@ class Effects:
     staying: set[str] = field(default_factory=set)
     """Those of the woken lanes that no other node should drain."""
     stopped_runs: list[int] = field(default_factory=list)
+    ended: list[tuple[int, str, str, str | None]] = field(default_factory=list)
+    """The runs that the log should tell of: each one's id, routine, status and reason."""
     earliest_timer: float | None = None
     burst: bool = False
     """Set where a great many runs are being recorded. Their lanes may wait until all of them are."""

@@ -14,7 +14,7 @@ from playbooks.connections.models import NO_MODEL, ModelFailed, no_price
 from playbooks.connections.outbound import Outbound, Page, Refused, Unreachable
 from playbooks.judge import Verdict, judge
 from playbooks.limits import Limits
-from store import checks, routines, spending, usage
+from store import checks, routines, spending, totals, usage
 from store.checks import Standing
 from store.database import Database
 from store.definition import Definition
@@ -94,9 +94,14 @@ class Checker:
         if reason := await self._database.read(usage.spent, model.account.connection, model.account.allowance):
             raise FailedCheck(reason)
         verdict, usd, use = await judge(model, condition, content)
-        await self._database.write(usage.record, use)
-        if usd:
-            await self._database.write(spending.charge, routine_id, usd)
+
+        def account(tx: Tx) -> None:
+            usage.record(tx, use)
+            totals.add(tx, "spent", {"tokens": use.tokens})
+            if usd:
+                spending.charge(tx, routine_id, usd)
+
+        await self._database.write(account)
         if verdict is None:
             raise FailedCheck(f"The model {model.account} gave no usable verdict.")
         return verdict

@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from yarl import URL
+
 from bot.actions import connections, fields
 from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
 from bot.actions.projects import project_for
+from playbooks.connections.keyring import TRACKER_URLS
 from store import audit, repos
 from store import connections as stored
 from store.repos import Repo
@@ -27,6 +30,9 @@ async def put(desk: Desk, actor: Actor, reference: str, given: Mapping[str, Any]
     for field, name in (("connection", repo.connection), ("approver", repo.approver)):
         if name and (name not in known or known[name].settings.kind != "github"):
             raise Refusal(f"`{field}`: there is no connection to GitHub called `{name[:100]}`.", field)
+    ours = URL(known[repo.connection].settings.url or TRACKER_URLS["github"]).host or ""
+    if (host := repos.host_in(given["slug"])) and host not in (ours, ours.removeprefix("api.")):
+        raise Refusal(f"That repo is on {host[:100]}, and the connection `{repo.connection}` is to {ours}.", "slug")
     if repo.approver == repo.connection:
         raise Refusal("`approver` is a second identity, since nobody can approve their own pull request.", "approver")
     old = (await desk.database.read(repos.of_project, project)).get(repo.name)
@@ -62,7 +68,7 @@ def find(known: Mapping[str, Repo], name: str) -> Repo:
     """By its name, or with its owner's before that."""
     repo = known.get(name.strip().lower().rpartition("/")[2])
     if repo is None or ("/" in name and name.strip().casefold() != repo.slug.casefold()):
-        has = f"It has: {', '.join(known)}." if known else "Add one in `/ticket settings`."
+        has = f"It has: {', '.join(known)}." if known else "Add one with the command `ticket settings`."
         raise NotFound(f"The project has no repo `{name[:100]}`. {has}", "repos")
     return repo
 

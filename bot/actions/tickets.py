@@ -53,7 +53,7 @@ class _Words(BaseModel):
     labels: Lines = ()
 
 
-class _New(_Words):
+class NewTicket(_Words):
     project: Line
     owner: Line
     assignee: Line | None = None
@@ -149,7 +149,7 @@ async def page(desk: Desk, before: int | None, most: int) -> list[Card]:
 
 
 async def checked(desk: Desk, actor: Actor, given: Mapping[str, Any]) -> Ticket:
-    new = fields.read(_New, {**({"owner": actor.id} if actor else {}), **given})
+    new = fields.read(NewTicket, {**({"owner": actor.id} if actor else {}), **given})
     project = await project_for(desk, actor, new.project, "create tickets")
     owner = await _colleague(desk, "owner", new.owner, project)
     assignee = await _colleague(desk, "assignee", new.assignee, project) if new.assignee else None

@@ -13,25 +13,25 @@ from store.definition import Check, Definition
 
 DEFAULT_EVERY = "5m"
 
-_OWN_FIELDS = ("deliver", "owner", "project", "notify", "editors")
+OWN_FIELDS = ("deliver", "owner", "project", "notify", "editors")
 _ID = re.compile(r"#?(?:w[-–‑ ]?)?0*([0-9]{1,9})", re.IGNORECASE)
 
 
 def as_routine(given: Mapping[str, Any]) -> dict[str, Any]:
     """A watcher's fields are a check's, with a few of a routine's beside them."""
-    known = [*Check.model_fields, *_OWN_FIELDS]
+    known = [*Check.model_fields, *OWN_FIELDS]
     for key in given:
         if key not in known:
             advice = fields.did_you_mean(key, known) or f" The fields are: {', '.join(known)}."
             raise Refusal(f"A watcher has no field `{key[:100]}`.{advice}")
-    check = {"every": DEFAULT_EVERY} | {key: value for key, value in given.items() if key not in _OWN_FIELDS}
-    own = {key: value for key, value in given.items() if key in _OWN_FIELDS}
+    check = {"every": DEFAULT_EVERY} | {key: value for key, value in given.items() if key not in OWN_FIELDS}
+    own = {key: value for key, value in given.items() if key in OWN_FIELDS}
     return {"name": "A watcher", "kind": "template", "playbook": "{{ found }}", "condition": check, **own}
 
 
 def as_watcher(definition: Definition) -> dict[str, Any]:
     dumped = definition.given()
-    return {**dumped["condition"], **{key: dumped[key] for key in _OWN_FIELDS if key in dumped}}
+    return {**dumped["condition"], **{key: dumped[key] for key in OWN_FIELDS if key in dumped}}
 
 
 def under(handle: str, definition: Definition) -> Definition:

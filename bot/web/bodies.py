@@ -14,7 +14,7 @@ from store.definition import Check, Definition
 State = Literal["active", "paused"]
 
 
-class WatcherFields(given_fields(Definition, only=watchers._OWN_FIELDS)):
+class WatcherFields(given_fields(Definition, only=watchers.OWN_FIELDS)):
     pass
 
 
@@ -46,7 +46,7 @@ class WatcherChange(
     state: State | None = None
 
 
-class NewTicket(given_fields(tickets._New)):
+class NewTicket(given_fields(tickets.NewTicket)):
     pass
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from playbooks.missions.catalogue import Catalogue
 from playbooks.missions.choosing import BadChoice, mission_for, stretches
 from playbooks.missions.presets import Traits
 from playbooks.missions.shipped import OPEN_PR, SHIPPED
-from store import missions, tickets
+from store import missions, ticket_runs, tickets
 from store.definition import Definition, MissionChoice, Mode
 from store.handles import handle_from
 from store.missions import Entry, Mission
@@ -74,19 +75,22 @@ def again(tx: Tx, ticket: Ticket, stopped: Mission | None, mode: Mode) -> Missio
     return mission
 
 
-def for_a_routine(tx: Tx, run: Run, definition: Definition) -> str | None:
-    """Return why it cannot have one, if it cannot."""
+def for_a_routine(tx: Tx, run: Run, definition: Definition) -> dict[str, Any]:
+    """Return the run's `ticket`, or else the `reason` why it can have no mission."""
     assert definition.mission
     catalogue = Catalogue.read(tx, definition.home)
     try:
         mission = planned(catalogue, definition.mission, traits_of_routine(definition))
     except BadChoice as cause:
-        return f"Its mission cannot begin. {cause}"
+        return {"reason": f"Its mission cannot begin. {cause}"}
     mission.run_id, mission.watcher = run.id, None if run.tested_in is not None else run.started_by
     ticket = tickets.lock(tx, run.ticket_id) if run.ticket_id else None
+    if ticket and (blockers := tickets.open_blockers(tx, ticket.id)):
+        names = ", ".join(each.handle for each in blockers)
+        return {"reason": f"Its mission cannot begin, since {ticket.handle} is blocked by {names}."}
     if ticket and (other := missions.get(tx, ticket.mission)) and other.state == "running":
-        return f"Its mission cannot begin, since {ticket.handle} is still held by that of run {other.run_id}."
+        ticket = ticket_runs.open_beside(tx, run, definition)
     missions.begin(tx, mission, ticket)
     if ticket:
         tickets.save(tx, ticket)
-    return None
+    return {"ticket": ticket and ticket.id}

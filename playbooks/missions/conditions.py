@@ -1,7 +1,9 @@
 """When a step does not apply, and when one that has passed must be taken again. Both are pure."""
 
+import re
 from collections.abc import Collection
-from fnmatch import fnmatchcase
+
+from pathspec import GitIgnoreSpec
 
 from playbooks.missions.shipped import OWN_WORK
 from store.library import Step
@@ -33,7 +35,8 @@ def withheld(mission: Mission, entry: Entry, *, may_merge: bool) -> str | None:
 
 
 def unmatched(step: Step, changed: Collection[str]) -> str | None:
-    if not step.paths or any(_matches(pattern, path) for pattern in step.paths for path in changed):
+    patterns = GitIgnoreSpec.from_lines(re.sub(r"^\./", "/", pattern) for pattern in step.paths)
+    if not step.paths or any(map(patterns.match_file, changed)):
         return None
     return f"No changed file matches {', '.join(step.paths)}."
 
@@ -56,11 +59,3 @@ def _depends_on_the_code(entry: Entry) -> bool:
     if step.kind == "worker":
         return step.level != "reported" and step.check != "tests-fail"
     return step.action in _OF_THE_CODE if step.kind == "bot" else step.kind == "person" and not step.questions
-
-
-def _matches(pattern: str, path: str) -> bool:
-    """As in .gitignore: a name alone matches at any depth, and a folder matches all that is in it."""
-    bare = pattern.removeprefix("./").strip("/")
-    anywhere = "/" not in bare and not pattern.startswith(("/", "./"))
-    forms = {bare, bare.replace("**/", ""), *([f"*/{bare}"] if anywhere else [])}
-    return any(fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms)

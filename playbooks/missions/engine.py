@@ -129,7 +129,7 @@ class Engine:
             finding = await self._checks.of(step, self._ticket, self._worker.answers)
             if finding.level or answered or not finding.mendable:
                 return finding
-            said += f"\n\n{finding.in_full}"
+            said += f"\n\n{finding.for_the_worker}"
         if step.check == "tests-fail":
             await self._checks.on_repos.before_a_failing_test()
         answer = await self._worker.work_on(step, mend if mend and answered else said)
@@ -170,7 +170,7 @@ class Engine:
             self._worker.tell(f"A person skipped the step “{step.label}”.")
         elif finding.mendable:
             self._to_mend[step.key] = (
-                f"The check of “{step.label}” failed. Mend that, and answer again.\n{finding.in_full}"
+                f"The check of “{step.label}” failed. Mend that, and answer again.\n{finding.for_the_worker}"
             )
 
     def _attendants(self, tx: Tx) -> list[str]:
@@ -189,7 +189,7 @@ class Engine:
         questions = await self._worker.ask(f"{step.instructions}\n\n{_FOR_QUESTIONS}".strip(), read_only=True)
         if questions.has_nothing:
             return Finding.beside_the_point("The worker had no questions.")
-        await issues.mention(self._work, f"Watchbill has put these questions to the team:\n\n{questions.text}")
+        await issues.try_to_comment(self._work, f"Watchbill has put these questions to the team:\n\n{questions.text}")
         audience = await reachable(self._work, step, self._ticket.get("owner", ""))
         if not (decision := await self._ask(step, Question(questions.text, (), step.key), audience)):
             self._worker.tell("A person chose not to answer your questions. Use your own judgement.")

@@ -1,8 +1,10 @@
 """How one try at a step turned out."""
 
+import json
 from dataclasses import dataclass
 from typing import Self
 
+from playbooks import prompt
 from store.library import Level
 from store.prose import well_formed
 
@@ -27,6 +29,14 @@ class Finding:
     @property
     def in_full(self) -> str:
         return f"{self.how}\n{self.evidence}".strip()
+
+    @property
+    def for_the_worker(self) -> str:
+        """Whoever can write a test or a CI job can write its output."""
+        if not self.evidence:
+            return self.how
+        quoted = json.dumps(self.evidence, ensure_ascii=False)
+        return f"{self.how}\n{prompt.untrusted('evidence', 'What the check saw', quoted, False)}"
 
 
 def excerpt(text: str) -> str:

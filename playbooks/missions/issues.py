@@ -73,7 +73,7 @@ async def file(work: Work, ticket: dict[str, Any]) -> Finding:
     item = next(iter(workshop.ranked), None) or Item(ticket["title"], ticket.get("description", ""))
     filing = await work.commit("Looked up the tracker", _filing)
     if filing is None:
-        raise Trouble("No tracker is set for filing issues. An admin gives one its board, in `/routine connect`.")
+        raise Trouble("No tracker is set for filing issues. An admin gives one its board, in its connection.")
     source, board = filing
     if work.rehearsing:
         await work.once("rehearsal", f"Filed an issue in {board}: {item.title}")
@@ -119,7 +119,7 @@ async def comment(work: Work, text: str) -> None:
         await calls.write(work, f"comment on {issue.key}", send)
 
 
-async def mention(work: Work, text: str) -> None:
+async def try_to_comment(work: Work, text: str) -> None:
     """A comment that the work does not depend on."""
     try:
         await comment(work, text)

@@ -27,7 +27,7 @@ async def publish(work: Work, title: str, body: str) -> Finding:
     if not work.workshop.changed:
         return Finding.beside_the_point("No file has changed.")
     urls = [await work.workshop.publish(tree, title, body, reword=False) for tree, _ in work.workshop.changed]
-    await issues.mention(work, f"The change is proposed in {' and '.join(urls)}")
+    await issues.try_to_comment(work, f"The change is proposed in {' and '.join(urls)}")
     return Finding("verified", "Watchbill pushed the work to its pull request.", "\n".join(urls))
 
 
@@ -68,8 +68,8 @@ async def ci_green(key: str, work: Work, tree: Worktree, standing: Standing) -> 
     how = {
         "green": "GitHub reports that all checks passed on {}.",
         "red": "CI failed on {}.",
-        "none": "No CI has reported on {} in 10 minutes, and none at all is not green.",
-        "pending": "CI has not finished on {} in 6 hours.",
+        "none": f"No CI has passed or failed on {{}} in {_NO_CI_SECONDS // MINUTE} minutes, and that is not green.",
+        "pending": f"CI has not finished on {{}} in {_LONGEST_CI // HOUR} hours.",
     }[ci["state"]].format(f"{_named(standing)}, at {standing.head[:10]}")
     return Finding("verified" if ci["state"] == "green" else None, how, excerpt(ci["detail"]), ci["state"] == "red")
 
@@ -80,8 +80,8 @@ async def approve(key: str, work: Work, tree: Worktree, standing: Standing) -> F
 
     async def send() -> None:
         await _require_open(work, key)
-        pull = await _as_checked(tree, standing)
-        await (await tree.pulls(tree.repo.approver)).approve(pull.number, standing.head)
+        await _outwait_lag(work, tree, standing)
+        await (await tree.pulls(tree.repo.approver)).approve(standing.pull or 0, standing.head)
 
     await calls.write(work, f"approve {standing.pull_url}", send)
     return Finding(
@@ -95,14 +95,16 @@ async def merge(key: str, work: Work, tree: Worktree, standing: Standing) -> Fin
 
     async def is_merged() -> bool:
         await _require_open(work, key)
-        if (await _as_checked(tree, standing)).head != standing.head and work.database.clock() - began < _LAG_SECONDS:
-            return False
+        await _outwait_lag(work, tree, standing)
         return await (await tree.pulls()).merge(standing.pull or 0, standing.head, tree.repo.merge_method)
 
     async def send() -> None:
         while not await is_merged():
             if (waited := work.database.clock() - began) > _LONGEST_CI:
-                raise Trouble(f"GitHub has not merged {_named(standing)} in 6 hours. It may be in a merge queue still.")
+                raise Trouble(
+                    f"GitHub has not merged {_named(standing)} in {_LONGEST_CI // HOUR} hours. "
+                    "It may be in a merge queue still."
+                )
             await calls.wait(work, _pause(waited), f"Waiting for GitHub to merge {_named(standing)}.")
 
     await calls.write(work, f"merge {standing.pull_url} at {standing.head[:10]}", send)
@@ -129,11 +131,18 @@ async def _ci(tree: Worktree, standing: Standing) -> tuple[Ci, float]:
         return Ci("pending", str(error)), min(error.retry_after or 0, _LONGEST_CI)
 
 
+async def _outwait_lag(work: Work, tree: Worktree, standing: Standing) -> None:
+    while (await _as_checked(tree, standing)).head != standing.head and work.database.clock() - work.now < _LAG_SECONDS:
+        await calls.wait(work, _SHORTEST_PAUSE, f"Waiting for {_named(standing)} to show the last push.")
+
+
 async def _as_checked(tree: Worktree, standing: Standing) -> Pull:
     """Its head may lag behind a push of ours, so only a commit that we do not know has moved it."""
     pull = await (await tree.pulls()).get(standing.pull or 0)
     if pull.state == "closed":
         raise Trouble(f"Someone has closed {_named(standing)}.")
+    if pull.target != standing.target:
+        raise Trouble(f"{_named(standing)} goes into {pull.target}, and the work was checked for {standing.target}.")
     if pull.head != standing.head and pull.head not in standing.pushed_before:
         raise Trouble(
             f"Someone has pushed to {standing.branch}, so it is no longer what was checked. "

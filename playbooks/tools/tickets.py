@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from playbooks.tickets import hand_on
 from playbooks.tools.times import instant
 from playbooks.tools.tool import Tool
 from playbooks.work import Ends, Work
@@ -50,7 +51,7 @@ class CreateTicket(Tool):
             whole = fenced(f"{title}\n\n{self.body}".strip())
             await work.ask(f"approve: create_ticket: {title}", Write(f"{whole}\n{note}"))
         new = Ticket(home, title, definition.owner, well_formed(self.body), zone=definition.timezone)
-        new.hosts = [host for host in work.hosts if host != "*" or not work.private]
+        new.hosts = _hosts_to_hand_on(work)
         new.made_by, new.payer, new.repos = work.run.routine_id, work.payer, list(work.workshop.trees)
         answer: dict[str, Any] = await work.commit(
             f"create_ticket: {title}", lambda tx: {"id": tickets.create(tx, new, definition.caps).handle}
@@ -91,6 +92,13 @@ class FollowUp(Tool):
         new = followups.FollowUp(ticket.minders[0], at, ticket.zone, "wake", well_formed(self.message), ticket.id)
         new.made_by, new.depth = maker, run.depth + 1
         try:
-            return {"id": followups.add(tx, new).handle}
+            handle = followups.add(tx, new).handle
         except followups.TooMany as limit:
             return {"error": str(limit)}
+        if ticket.id == run.ticket_id and ticket.made_by == run.routine_id:
+            hand_on(tx, tickets.lock(tx, ticket.id), _hosts_to_hand_on(work), work.definition.caps)
+        return {"id": handle}
+
+
+def _hosts_to_hand_on(work: Work) -> list[str]:
+    return [host for host in work.hosts if host != "*" or not work.private]

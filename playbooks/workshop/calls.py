@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from playbooks.connections.keyring import Unusable
 from playbooks.connections.trackers import ServiceError
@@ -11,8 +11,6 @@ from playbooks.tools import gate
 from playbooks.work import Work
 from store.durations import HOUR
 from store.transaction import Tx
-
-Result = TypeVar("Result")
 
 _BACKOFF_SECONDS = (1, 4, 15)
 _LONGEST_SLEEP, _LONGEST_WAIT = 30, 2 * HOUR

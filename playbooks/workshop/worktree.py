@@ -115,7 +115,7 @@ class Worktree:
             return ["test", asdict(await checkout.run(self.repo.test, network=False, keep_changes=False))]
 
         if not self.repo.test:
-            raise Trouble(f"{self.repo.slug} has no test command. Give it one in `/ticket settings`.")
+            raise Trouble(f"{self.repo.slug} has no test command. Give it one with the command `ticket settings`.")
         which, ran = await self.look(f"Ran the tests of {self.repo.slug}", run)
         return which, Ran(**ran)
 

@@ -15,7 +15,10 @@ async def spawn(folder, *arguments, **settings):
     environment |= {name.upper(): str(value) for name, value in settings.items()}
     pipe = asyncio.subprocess.PIPE
     command = (sys.executable, "-m", "bot", *arguments)
-    return await asyncio.create_subprocess_exec(*command, cwd=folder, env=environment, stdout=pipe, stderr=pipe)
+    # With the usual limit, a log that nobody reads would fill its pipe and stop the service.
+    return await asyncio.create_subprocess_exec(
+        *command, cwd=folder, env=environment, stdout=pipe, stderr=pipe, limit=1 << 28
+    )
 
 
 async def finished(folder, *arguments, **settings):

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.local.cast import ADA, DANA, ENG, EVE, LEADS, OLIVE, OPS
-from store import retention
+from store import retention, routines
 from store.durations import DAY
 from tests.scripted import HANGS, calls, says
 from tests.service.missions import (
@@ -365,3 +365,29 @@ async def test_a_failed_assertion_in_javascript_is_a_failed_check(bot):
     await own_step(bot, "totals", language="javascript", script="console.assert(event.answer == '42', 'no total')")
     await started(bot, "totals")
     assert "no total" in (await ended(bot))["reason"]
+
+
+async def test_a_run_whose_reused_ticket_is_held_gets_one_of_its_own(bot):
+    await bot.routine("card", "Look.", kind="markdown", project=ENG, ticket="reused", mission=["implement"])
+    assert (await bot.run("card"))["status"] == "done"
+    await bot.api("POST", "/tickets/T-1/start", {"steps": ["sign-off"]})
+    await asked(bot, "Approve")
+
+    assert (await bot.run("card"))["status"] == "done"
+    assert receipts(await in_column(bot, "Review", "T-2")) == [("implement", "reported")]
+    assert (await bot.api("GET", "/tickets/T-1"))["column"] == "Building"
+
+
+async def test_the_worker_of_a_routines_ticket_may_fetch_where_the_routine_could(bot, model):
+    model.script = [calls("follow_up", ticket="T-1", at="2d", message="Look again"), says("Later")]
+    await bot.routine(
+        "card", "Look.", kind="markdown", project=ENG, ticket="each-run", hosts=["shop.example"], caps={"tokens": 5000}
+    )
+    assert (await bot.run("card"))["status"] == "done"
+
+    def worker(tx):
+        routine = routines.by_handle(tx, ["T-1"])[0]
+        return routines.definition(tx, routine.id, routine.version)
+
+    inherited = await bot.service.desk.database.read(worker)
+    assert (inherited.hosts, inherited.caps.tokens) == (("shop.example",), 5000)

@@ -395,3 +395,11 @@ async def test_a_test_of_a_pipeline_claims_and_pushes_nothing(world):
     assert "Would have: Proposed" in told[0].words
     assert not (bug.in_progress or bug.comments or world.github.pulls)
     assert {request.method for request in tracker.requests} == {"GET"}
+
+
+async def test_a_pull_request_that_is_pointed_at_another_branch_is_not_merged(world):
+    _, _, handle = await triage(world, autonomy="merge")
+    run_id, pull = await waiting_for_ci(world, handle)
+    pull.target = "release"
+    run = await world.settled(run_id)
+    assert run["status"] == "failed" and "goes into release" in run["reason"] and pull.state == "open"

@@ -235,3 +235,12 @@ async def test_a_workspace_files_in_one_tracker_and_a_repo_needs_github(world):
     assert "branch" in await world.bot.refused("POST", f"/projects/{ENG}/repos", REPO | {"branch": "--upload-pack=x"})
     await world.bot.api("DELETE", f"/projects/{ENG}/repos/shop")
     assert await eventually(lambda: world.bot.api("GET", f"/projects/{ENG}/repos")) == {"items": [], "next": None}
+
+
+async def test_a_repo_is_taken_as_people_paste_it_and_only_from_its_connections_host(world):
+    await world.bot.connect("hub", kind="github", secret="not-used-here")
+    path = f"/projects/{OPS}/repos"
+    for typed in ("github.com/acme/till", "https://www.github.com/acme/till/", "git@github.com:acme/till.git"):
+        assert (await world.bot.api("POST", path, {"slug": typed, "connection": "hub"}))["slug"] == "acme/till"
+    for typed, cause in (("https://gitlab.com/acme/till", "on gitlab.com"), ("github.com/till", "owner and name")):
+        assert cause in await world.bot.refused("POST", path, {"slug": typed, "connection": "hub"})

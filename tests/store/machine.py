@@ -21,7 +21,7 @@ from store.prose import Prose
 from store.runs import UNFINISHED, Outcome
 from store.subjects import Action, Question, Write
 from tests.store.model import Model, Routine, Rules
-from tests.store.rig import done, failed
+from tests.store.rig import done, failed, put_to_people
 
 PEOPLE = ("UANN", "UBOB", "UCAL")
 SUBJECTS = {"action": Action("Ship"), "question": Question("Which?", ("a", "b")), "write": Write("POST /order")}
@@ -214,11 +214,11 @@ class StoreMachine(RuleBasedStateMachine):
 
     def ask(self, key, run, kind):
         if run.status == "running":
-            self.write(journal.wait, self.entry(self.leases[key], run.id), SUBJECTS[kind])
+            self.write(put_to_people, self.entry(self.leases[key], run.id), SUBJECTS[kind])
             self.model.ask(run, kind, self.latest_request(run.id))
         else:
             with pytest.raises(RunStopped):
-                self.write(journal.wait, self.entry(self.leases[key], run.id), SUBJECTS[kind])
+                self.write(put_to_people, self.entry(self.leases[key], run.id), SUBJECTS[kind])
 
     def entry(self, lease, run_id):
         return Entry(lease, run_id, Step(next(self._numbers), "approval", "", self.rig.now, None, None, None, None), 0)
@@ -264,7 +264,7 @@ class StoreMachine(RuleBasedStateMachine):
         attempts = [
             (outcomes.finish_drained, [(lease, [Ending(run_id, done(), "ghost")])]),
             (journal.start, [(lease, run_id, "ghost", None)]),
-            (journal.wait, self.entry(lease, run_id), SUBJECTS["action"]),
+            (put_to_people, self.entry(lease, run_id), SUBJECTS["action"]),
             (queue.claim, [lease]),
             (lanes.rest, [lease]),
         ]

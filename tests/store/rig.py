@@ -7,7 +7,20 @@ from datetime import datetime
 
 from sqlalchemy import func, select
 
-from store import approvals, decisions, failures, journal, outbox, outcomes, queue, routines, runs, tables, timers
+from store import (
+    approvals,
+    decisions,
+    failures,
+    journal,
+    outbox,
+    outcomes,
+    queue,
+    routines,
+    runs,
+    tables,
+    timers,
+    waiting,
+)
 from store.admit import Arrival, admit
 from store.database import Database
 from store.definition import Definition
@@ -206,3 +219,8 @@ class Rig:
 
     def count(self, table):
         return self.read(lambda tx: tx.run(select(func.count()).select_from(table)).scalar_one())
+
+
+def put_to_people(tx, entry, subject):
+    journal.add(tx, entry)
+    waiting.for_people(tx, entry.lease, entry.run_id, entry.step.number, subject, None)

@@ -4,7 +4,7 @@ from store import decisions, journal, runs, tables
 from store.durations import DAY, HOUR
 from store.prose import Prose
 from store.subjects import Action, Question, Write
-from tests.store.rig import done
+from tests.store.rig import done, put_to_people
 
 PEOPLE = ["UANN", "UBOB", "UCY"]
 
@@ -17,7 +17,7 @@ async def held(rig, **rule):
 async def asking(rig, subject, **rule):
     routine = await rig.create(approval={"approvers": PEOPLE, "hold_result": False, **rule})
     run, entry = await rig.start(routine)
-    await rig.write(journal.wait, entry("approval"), subject)
+    await rig.write(put_to_people, entry("approval"), subject)
     return routine, await rig.approval(run)
 
 
@@ -135,7 +135,7 @@ async def test_one_answer_settles_a_question_and_its_run_goes_ahead_of_later_one
     assert await approve(rig, request, "UANN", "blue") == "settled"
     assert await rig.queued(routine) == [request.run_id, later]
     assert [step.result for step in await rig.read(journal.load, request.run_id)] == [
-        {"approved": True, "answer": "blue"}
+        {"approved": True, "answer": "blue", "by": ["UANN"]}
     ]
 
 

@@ -10,7 +10,7 @@ from store.events import Event
 from store.prose import Prose
 from store.runs import Outcome
 from store.subjects import Question
-from tests.store.rig import definition, done, failed
+from tests.store.rig import definition, done, failed, put_to_people
 
 ODD = "a\x00b\ud800c\U0001f600\udfff"
 KEPT = "a\x00b\ufffdc\U0001f600\ufffd"
@@ -45,7 +45,7 @@ async def test_a_reason_is_told_folded_and_pauses(rig):
 
 async def test_a_question_is_asked_and_answered_and_the_journal_replays_exactly(rig):
     run, entry = await rig.start(await rig.create())
-    await rig.write(journal.wait, entry("approval", ODD, request={ODD: ODD}), Question(ODD, (ODD,)))
+    await rig.write(put_to_people, entry("approval", ODD, request={ODD: ODD}), Question(ODD, (ODD,)))
     await rig.write(decisions.approve, (await rig.approval(run)).id, "UOWNER", ODD)
     request, (step,) = await rig.approval(run), await rig.read(journal.load, run)
     assert (request.subject, request.answer, step.summary) == (Question(KEPT, (KEPT,)), KEPT, KEPT)

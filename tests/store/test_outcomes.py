@@ -6,7 +6,7 @@ from store.journal import RunStopped
 from store.outcomes import Ending
 from store.runs import Outcome
 from store.subjects import Action
-from tests.store.rig import START, at, done, failed
+from tests.store.rig import START, at, done, failed, put_to_people
 
 
 async def test_a_result_goes_to_each_destination_once_with_its_warnings(rig):
@@ -115,7 +115,7 @@ async def test_deleting_a_routine_ends_every_kind_of_unfinished_run(rig):
     routine = await rig.create(schedule="every hour", overlap="queue", approval={})
     await rig.run_once(routine)
     _, entry = await rig.start(routine)
-    await rig.write(journal.wait, entry("approval"), Action("Go on?"))
+    await rig.write(put_to_people, entry("approval"), Action("Go on?"))
     await rig.start(routine)
     await rig.ask_for_run(routine)
     await rig.sweep("2027-01-04T09:00Z")

@@ -66,8 +66,8 @@ def fields_of(values: Values, base: Mapping[str, Any]) -> dict[str, Any]:
 def inputs(
     values: Values, base: Mapping[str, Any], offered: Offered, usable: Sequence[Connection], *, more: bool
 ) -> list[Json]:
-    repos, blocks = {name: name for name in (*values["repos"], *offered.repos)}, []
-    if values["kind"] != "template" and repos and (more or values["repos"] or "mission" in base):
+    repos, blocks = {name: name for name in (*values["repos"], *base.get("repos", ()), *offered.repos)}, []
+    if values["kind"] != "template" and repos and (more or values["repos"] or base.get("repos") or "mission" in base):
         blocks.append(entry("repos", "Repos", choices(repos, values["repos"]), optional=True))
         blocks.append(entry("autonomy", "Autonomy", choice(_AUTONOMY, values["autonomy"], "radio_buttons")))
     if values["kind"] == "markdown" and (more or "mission" in base):

@@ -1,6 +1,7 @@
 """The forms for a step of the library, and for what a project or a template lays over one."""
 
 import json
+import re
 import zlib
 from typing import Any
 
@@ -51,7 +52,12 @@ async def open_step(visit: Visit, scope: str, key: str | None, kind: str = "work
         entry("phase", "Phase", choice(phases, phase)),
         entry("mode", "Mode", choice({"planning": "Planning", "build": "Build"}, step.mode)),
         entry("rule", "Rule", choice(_RULES, step.rule)),
-        entry("paths", "Only if these change", text_input(", ".join(step.paths), "web/**, *.css"), optional=True),
+        entry(
+            "paths",
+            "Only if these change",
+            text_input(", ".join(step.paths), "web/**, *.css", multiline=True),
+            optional=True,
+        ),
     ]
     if step.kind != "bot":
         blocks.append(entry("preset", "Presets that tick it", choice(_PRESETS, step.preset)))
@@ -124,7 +130,7 @@ def _key_for(label: str) -> str:
 def _given(values: Values) -> dict[str, Any]:
     given: dict[str, Any] = {name: bool(value) if name in _FLAGS else value or "" for name, value in values.items()}
     for name in given.keys() & {"paths", "labels"}:
-        given[name] = [each for each in given[name].split(",") if each.strip()]
+        given[name] = [each for each in re.split(r"[,\n]", given[name]) if each.strip()]
     if "approvers" in given:
         others = (values["other_approvers"] or "").replace(",", " ").split()
         given["approvers"] = [*(values["approvers"] or ()), *others]
@@ -150,7 +156,7 @@ def _of_its_kind(step: Step) -> list[Json]:
         case "bot":
             return [
                 entry("action", "It", choice(dict(words.ACTIONS.items()), step.action)),
-                entry("column", "A move goes to", text_input(step.column, max_length=40)),
+                entry("column", "A move goes to", text_input(step.column, max_length=60)),
             ]
         case "guidance":
             return [_flag("whole_run", step.whole_run)]

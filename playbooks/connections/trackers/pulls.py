@@ -152,6 +152,7 @@ def _pull(found: Json) -> Pull:
         node_id=found["node_id"].text,
         url=found["html_url"].text,
         branch=found["head"]["ref"].text,
+        target=found["base"]["ref"].text,
         head=found["head"]["sha"].text,
         draft=bool(found["draft"]),
         state="merged" if found["merged_at"] else "open" if found["state"].text == "open" else "closed",

@@ -101,6 +101,7 @@ class Pull:
     node_id: str
     url: str
     branch: str
+    target: str
     head: str
     draft: bool
     state: Literal["open", "closed", "merged"]
