@@ -25,3 +25,9 @@ def setting(name: str) -> str:
 
 def data_dir() -> Path:
     return Path(setting("WATCHBILL_DATA_DIR") or user_data_path("watchbill")).expanduser()
+
+
+def url_to_reach(host: str, port: int | str) -> str:
+    """A server on this machine that listens there."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

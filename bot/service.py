@@ -22,7 +22,7 @@ from bot.actions.drafting import Drafter
 from bot.data_dir import DataDir
 from bot.delivery.slack import SlackDelivery
 from bot.delivery.url import UrlDelivery
-from bot.environment import BadSetting
+from bot.environment import BadSetting, url_to_reach
 from bot.mail import unset
 from bot.settings import Settings
 from bot.slack.api import SlackApi
@@ -94,7 +94,7 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
         await database.write(check_key, vault)
 
         listener = stack.enter_context(_listen(settings))
-        url = _own_url(listener)
+        url = url_to_reach(*listener.getsockname()[:2])
         workspace = _local_workspace(settings, data, url) if settings.local else None
         if workspace:
             slack, signing_secret = SlackApi(workspace.bot_token, f"{url}/local/api"), workspace.signing_secret
@@ -247,12 +247,6 @@ def _listen(settings: Settings) -> socket.socket:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise BadSetting(f"cannot listen on WATCHBILL_HOST {host}, PORT {port}: {cause}") from None
-
-
-def _own_url(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _mail_drain(settings: Settings, desk: Desk) -> Drain:

@@ -23,7 +23,7 @@ Stretch = Literal["planning", "build"]
 Mode = Literal[Stretch, "both"]
 Preset = Literal["auto", "quick", "standard", "thorough"]
 
-MOST_STEPS = 300
+MOST_LIBRARY_STEPS = 300
 TRIGGER_FIELDS: tuple[Trigger, ...] = ("schedule", "webhook", "channel", "condition")
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 DEFAULT_TOKEN_CAP = 2_000_000
@@ -82,7 +82,7 @@ Lines = Annotated[
 Key = Annotated[str, AfterValidator(_key)]
 Keys = Annotated[
     tuple[Key, ...],
-    Field(max_length=2 * MOST_STEPS),
+    Field(max_length=2 * MOST_LIBRARY_STEPS),
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
 Dollars = Annotated[
@@ -193,6 +193,9 @@ class MissionChoice(Fields):
         if self.preset and self.template:
             raise ValueError("give either a `preset` or a `template`")
         return self
+
+    def attended_or(self, otherwise: bool) -> bool:
+        return self.attended if "attended" in self.model_fields_set else otherwise
 
 
 class Intake(Fields):

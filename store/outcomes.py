@@ -119,9 +119,9 @@ def finish(tx: Tx, endings: Sequence[Ending]) -> int:
             rows[-1].update(status="waiting", finished_at=None)
             if run.ticket_id:
                 tickets.touch(tx, run.ticket_id)
-            held.append(
-                Request(about, definition, run.id, None, HeldResult(prose, outcome.warnings, definition.deliver))
-            )
+            written = tuple(_writes(tx, [run.id] if run.started_at else []).get(run.id, ()))
+            subject = HeldResult(prose, outcome.warnings, definition.deliver, written=written)
+            held.append(Request(about, definition, run.id, None, subject))
         else:
             _count(tx, routine, definition, run, outcome)
             ended.append(outcome.status)

@@ -14,7 +14,13 @@ class HeldResult:
     warnings: tuple[str, ...]
     destinations: tuple[str, ...]
     edited_by: str | None = None
+    written: tuple[str, ...] = ()
     kind: Literal["result"] = "result"
+
+    @property
+    def already_done(self) -> str:
+        """A rejection does not undo the writes of its run."""
+        return f"Done already, whatever you decide: {'; '.join(self.written)}." if self.written else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,11 @@ from bot.actions.desk import Refusal
 
 Record = TypeVar("Record", bound=BaseModel)
 
+_AS_AN_OBJECT = {
+    "channel": 'it is a trigger, as in `channel: {in: "#eng"}`. Results go where `deliver` says',
+    "webhook": "it must be an object of fields, as in `webhook: {sender: github}`, or empty: {}",
+}
+
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     nearest = get_close_matches(word[:100].lower(), list(known), 1)
@@ -27,7 +32,7 @@ def read(record: type[Record], given: Mapping[str, Any]) -> Record:
         if fault["type"] == "missing":
             raise Refusal(f"`{path}` is required.", path) from None
         if fault["type"] == "model_type":
-            cause = "it must be an object of fields, which may be empty: {}"
+            cause = _AS_AN_OBJECT.get(path, "it must be an object of fields, which may be empty: {}")
         raise Refusal(f"`{path}`: {cause}." if path else f"{cause[0].upper()}{cause[1:]}.", path or None) from None
 
 

@@ -12,7 +12,7 @@ from playbooks.missions.catalogue import Catalogue, Offer
 from playbooks.missions.shipped import OPEN_PR, OWN_WORK, SHIPPED
 from playbooks.sandbox import BadScript
 from store import audit, library
-from store.definition import MOST_STEPS
+from store.definition import MOST_LIBRARY_STEPS
 from store.library import Step, Tuning
 from store.places import is_email
 from store.transaction import Tx
@@ -163,8 +163,8 @@ def _check_fit(catalogue: Catalogue, step: Step, old: Offer | None) -> None:
     live = [phase.key for phase in catalogue.phases]
     if step.phase not in live and not (old and old.base.phase == step.phase):
         raise Refusal(f"There is no phase `{step.phase}`. There are: {', '.join(live)}.", "phase")
-    if old is None and len(catalogue.offers) >= MOST_STEPS:
-        raise Refusal(f"The library has {MOST_STEPS} steps, which is the limit. Edit a retired one instead.")
+    if old is None and len(catalogue.offers) >= MOST_LIBRARY_STEPS:
+        raise Refusal(f"The library has {MOST_LIBRARY_STEPS} steps, which is the limit. Edit a retired one instead.")
     if OPEN_PR.key in (step.key, step.action):
         raise Refusal(f"`{OPEN_PR.key}` is no step to add: every build on a repo has it.", "label")
     if old and old.base.kind != step.kind:

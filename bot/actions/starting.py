@@ -69,7 +69,7 @@ async def now(desk: Desk, actor: Actor, reference: Reference, choice: MissionCho
     card, account = await tickets.find_to_change(desk, actor, reference), await _account(desk, actor, on)
 
     def start(tx: Tx, ticket: Ticket) -> None:
-        ticket.attended = choice.attended if "attended" in choice.model_fields_set else ticket.attended
+        ticket.attended = choice.attended_or(ticket.attended)
         rules.start(tx, ticket, choice, id_of(actor), account=account)
 
     await tickets.change(desk, actor, card, start)
@@ -115,7 +115,7 @@ async def schedule(desk: Desk, person: Person, draft_id: str) -> Shift:
             raise Refusal(f"That reset has passed. Start {ticket.handle} now, or plan it again.")
         _require_free(tx, ticket)
         drafts.drop(tx, draft_id)
-        ticket.attended = choice.attended if "attended" in choice.model_fields_set else ticket.attended
+        ticket.attended = choice.attended_or(ticket.attended)
         stored.save(tx, ticket)
         shifts.add(tx, shift)
         audit.record(tx, person.id, "scheduled", ticket.routine_id, "for the Night Shift")

@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from bot.cli.terminal import load_settings, stop
-from bot.environment import data_dir, setting
+from bot.environment import data_dir, setting, url_to_reach
 
 Json = dict[str, Any]
 
@@ -101,8 +101,7 @@ def _own_url() -> str:
     host, port = setting("WATCHBILL_HOST") or "127.0.0.1", setting("PORT") or "3000"
     if not (port.isdecimal() and 0 < int(port) < 65536):
         stop(f"PORT is {port}, which does not say where Watchbill is. Give its address with --url.")
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return _checked(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}", "WATCHBILL_HOST")
+    return _checked(url_to_reach(host, port), "WATCHBILL_HOST")
 
 
 def _checked(url: str, source: str) -> str:

@@ -26,6 +26,7 @@ async def asking(directory: Directory, name: str, approval: Approval, reader: st
         case HeldResult():
             edited = f", as edited by {await name_of(directory, subject.edited_by)}" if subject.edited_by else ""
             lead = f"“{name}” asks to send this to {await names_of(directory, subject.destinations)}{edited}:"
+            terms = f"{subject.already_done} {terms}".lstrip()
             return Asking(lead, Body(subject.prose, await names_in(directory, subject.prose)), subject.warnings, terms)
         case Gate() | Checkpoint():
             lead = f"is held at “{subject.label}”"

@@ -1,14 +1,12 @@
 """A project's repos in `/ticket settings`, and the form for one."""
 
-import json
-
 from bot.actions import connections, repos
 from bot.actions.desk import Refusal
 from bot.slack.api import Json
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, confirmation, context, entry, modal, section, shown
 from bot.slack.form.elements import choice
 from bot.slack.form.inputs import text_input, values_in
-from bot.slack.visit import Visit
+from bot.slack.visit import Visit, origin_of
 from bot.slack.wording import bold, mention
 from store.repos import Repo
 
@@ -71,12 +69,12 @@ async def open_form(visit: Visit, project: str, name: str) -> None:
         ),
         entry("merge_method", "Merges by", choice(_METHODS, held["merge_method"])),
     ]
-    origin = json.dumps({"channel": visit.channel, "project": project, "slug": old and old.slug})
+    origin = visit.origin(project=project, slug=old and old.slug)
     await visit.open_form(modal(REPO, "Edit repo" if old else "New repo", "Save", origin, blocks))
 
 
 async def submit(visit: Visit, view: Json) -> Screen:
-    origin = json.loads(view["private_metadata"])
+    origin = origin_of(view)
     given = {
         name: value for name, value in {"slug": origin["slug"], **values_in(view)}.items() if value and value.strip()
     }

@@ -2,7 +2,7 @@
 
 from bot.slack import mentions as authored
 from bot.slack.api import Json
-from bot.slack.blocks import actions, button, section, shown
+from bot.slack.blocks import actions, button, context, section, shown
 from bot.slack.posts import Post, warned, with_notes
 from bot.slack.wording import bold, listed, mention, mentions, moment
 from playbooks.access import Directory
@@ -27,8 +27,12 @@ async def request(directory: Directory, about: About, approval: Approval, *, rem
         head=[section(f"{opening}{await asks(directory, bold(about.name), subject)}:")],
         body=body,
         mentions=await authored.quiet(directory, body),
-        foot=[section(standing(approval)), *actions(buttons(approval) if pending else ())],
+        foot=[*_already_done(subject), section(standing(approval)), *actions(buttons(approval) if pending else ())],
     )
+
+
+def _already_done(subject: Subject) -> list[Json]:
+    return [context(shown(subject.already_done, 1000))] if isinstance(subject, HeldResult) and subject.written else []
 
 
 async def asks(directory: Directory, name: str, subject: Subject) -> str:

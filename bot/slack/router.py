@@ -1,7 +1,6 @@
 """Turns what Slack sends into calls of the right handler, and whatever comes of it into an answer in time."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -19,7 +18,7 @@ from bot.slack.form import backtest, connection, decision, followup, routine, se
 from bot.slack.form.inputs import errors
 from bot.slack.missions import amending, night, picker, shelf_forms, step_form
 from bot.slack.mistakes import cause_of, mistake
-from bot.slack.visit import FormOffered, Visit, in_time
+from bot.slack.visit import FormOffered, Visit, in_time, origin_of
 from playbooks.access import DirectoryDown, Person
 from store import answered, drafts
 from store.batcher import Unavailable
@@ -268,7 +267,7 @@ class Router:
 
 
 def _channel_of(view: Json) -> str:
-    return str(json.loads(view["private_metadata"])["channel"])
+    return str(origin_of(view)["channel"])
 
 
 async def _show_saved(visit: Visit, plan: Plan, routine_id: int) -> None:

@@ -1,6 +1,7 @@
 """One command, click or submitted form: who it came from, where, and the ways to answer."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -28,6 +29,11 @@ async def in_time(deadline: float) -> AsyncIterator[None]:
             yield
     except TimeoutError:
         raise Refusal("Slack is slow to say who is who, so nothing was done. Try again.") from None
+
+
+def origin_of(view: Json) -> Json:
+    origin: Json = json.loads(view["private_metadata"])
+    return origin
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +65,10 @@ class Visit:
     @property
     def here(self) -> str:
         return self.channel if self.channel[0] in "CG" else self.person.id
+
+    def origin(self, **more: object) -> str:
+        """What a form carries until it is submitted."""
+        return json.dumps({"channel": self.channel, **more})
 
     def in_time(self) -> AbstractAsyncContextManager[None]:
         return in_time(self.deadline)

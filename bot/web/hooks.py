@@ -14,6 +14,7 @@ from triggers.senders import Forged
 from triggers.webhooks import Hook, Webhooks
 
 _BODIES_IN_FLIGHT = 4  # of the largest size; smaller ones share the same room
+_ALWAYS_TAKEN = 32_000  # so that one sender's large bodies do not shut out everyone's alerts
 _BODY_SECONDS = 120
 _REQUESTS_IN_FLIGHT = 2000
 
@@ -84,7 +85,7 @@ class Hooks:
     def _check_size(self, size: int) -> None:
         if size > self._limits.webhook_bytes:
             raise _Unwelcome(413, f"The body is past the limit of {size_in_words(self._limits.webhook_bytes)}.")
-        if self._room < 0:
+        if self._room < 0 and size > _ALWAYS_TAKEN:
             raise _NoRoom
 
     def _answer(self, admitted: Admitted) -> web.Response:

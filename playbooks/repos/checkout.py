@@ -7,18 +7,18 @@ from contextlib import asynccontextmanager
 
 from playbooks.repos import files
 from playbooks.repos.commands import Commands
-from playbooks.repos.finding import list_files, search_files
 from playbooks.repos.folders import to_the_end
 from playbooks.repos.history import History
 from playbooks.repos.records import Ran, RepoError, Snapshot
-from playbooks.repos.worktree import Worktree
+from playbooks.repos.searching import list_files, search_files
+from playbooks.repos.tracked import TrackedFiles
 
 
 class Checkout:
-    def __init__(self, worktree: Worktree, history: History, commands: Commands) -> None:
+    def __init__(self, tracked: TrackedFiles, history: History, commands: Commands) -> None:
         self.target = history.target
-        self._worktree = worktree
-        self._root = worktree.root
+        self._tracked = tracked
+        self._root = tracked.root
         self._history = history
         self._commands = commands
         self._lock = asyncio.Lock()
@@ -28,7 +28,7 @@ class Checkout:
         """The tracked files at or under `path`, and how many there are in all."""
         async with self._turn():
             inside = await asyncio.to_thread(files.existing, self._root, path)
-            return await list_files(self._worktree.files, inside, glob, most)
+            return await list_files(self._tracked.files, inside, glob, most)
 
     async def read(self, path: str, start: int, lines: int) -> tuple[str, int]:
         """The text from line `start`, counted from 1, and the file's number of lines."""
@@ -39,7 +39,7 @@ class Checkout:
         """`path:line:text` for each line that matches a regular expression, and whether there are more."""
         async with self._turn():
             inside = await asyncio.to_thread(files.existing, self._root, path)
-            return await search_files(self._worktree.files, self._root, pattern, inside, most)
+            return await search_files(self._tracked.files, self._root, pattern, inside, most)
 
     async def write(self, path: str, text: str) -> None:
         await self._edit(lambda: files.write(self._root, path, text))
@@ -82,34 +82,34 @@ class Checkout:
     async def run(self, command: str, *, network: bool, keep_changes: bool) -> Ran:
         """What it does to tracked files is put back, unless `keep_changes` and it ends by itself."""
         async with self._turn():
-            self._worktree.settled = False
-            ran = await self._commands.run(command, self._worktree.folder, network=network, stop=self._closing)
+            self._tracked.settled = False
+            ran = await self._commands.run(command, self._tracked.folder, network=network, stop=self._closing)
             if keep_changes and not ran.trouble:
-                await self._worktree.absorb()
+                await self._tracked.absorb()
             return ran
 
     async def clean(self) -> None:
         """Removes everything untracked, and the sandbox's home."""
         async with self._turn(settled=False):
-            await self._worktree.clean()
+            await self._tracked.clean()
 
     async def aclose(self) -> None:
         """Ends a command that is running, and removes the checkout."""
         self._closing.set()
         async with self._lock:
-            await self._worktree.remove()
+            await self._tracked.remove()
 
     async def _edit(self, change: Callable[[], str]) -> None:
         async with self._turn():
-            self._worktree.settled = False
-            await self._worktree.stage(await to_the_end(asyncio.to_thread(change)))
+            self._tracked.settled = False
+            await self._tracked.stage(await to_the_end(asyncio.to_thread(change)))
 
     @asynccontextmanager
     async def _turn(self, *, settled: bool = True) -> AsyncIterator[None]:
         """`settled` is for work that looks at the files, and not only at the tree."""
         async with self._lock:
-            if self._worktree.removed:
+            if self._tracked.removed:
                 raise RepoError("The checkout has been closed.", passing=True)
             if settled:
-                await self._worktree.settle()
+                await self._tracked.settle()
             yield

@@ -6,7 +6,7 @@ from playbooks.limits import MB, size_in_words
 from playbooks.repos.git import GitFailed, readable
 from playbooks.repos.origin import Origin
 from playbooks.repos.records import BadPath, RepoError, Snapshot
-from playbooks.repos.worktree import Worktree
+from playbooks.repos.tracked import TrackedFiles
 
 MOST_PACK_BYTES = 20 * MB
 
@@ -32,10 +32,10 @@ class History:
     _kept: tuple[_Position, str]
     """The position and the tree of the last snapshot, or of the start."""
 
-    def __init__(self, worktree: Worktree, origin: Origin, target: str) -> None:
+    def __init__(self, tracked: TrackedFiles, origin: Origin, target: str) -> None:
         self.target = target
-        self._worktree = worktree
-        self._git = worktree.git
+        self._tracked = tracked
+        self._git = tracked.git
         self._origin = origin
 
     async def begin(self, target_head: str, head: str) -> None:
@@ -55,7 +55,7 @@ class History:
         self._start(at, snapshot.tree)
 
     async def snapshot(self) -> Snapshot:
-        at, tree = self._at, self._worktree.tree
+        at, tree = self._at, self._tracked.tree
         work = await self._work()
         pack = b"" if work == at.base else await self._pack(work)
         if len(pack) > MOST_PACK_BYTES:
@@ -69,7 +69,7 @@ class History:
         return Snapshot(at.base, at.head, tree, tree != at.head_tree, tuple(changed), at.merging, at.conflicts, pack)
 
     async def diff(self, most: int) -> str:
-        words = ("diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", self._at.base, self._worktree.tree)
+        words = ("diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", self._at.base, self._tracked.tree)
         answer = await self._git.attempt(*words, enough=lambda output: len(output) > 4 * most)
         if answer.code:
             raise GitFailed(answer.errors)
@@ -77,7 +77,7 @@ class History:
         return text if len(text) <= most else (text[: max(0, most - len(_CUT))] + _CUT)[:most]
 
     async def commit(self, message: str) -> None:
-        at, tree = self._at, self._worktree.tree
+        at, tree = self._at, self._tracked.tree
         if tree == at.head_tree and not at.merging:
             return
         if at.conflicts and (marked := await self._marked()):
@@ -105,7 +105,7 @@ class History:
             self._at = _Position(base, other, tree)
         else:
             self._at = _Position(base, await self._commit(tree, [head, other], f"Merge {branch}"), tree)
-        self._worktree.move_to(tree)
+        self._tracked.move_to(tree)
         return conflicts
 
     async def push(self, branch: str) -> None:
@@ -113,7 +113,7 @@ class History:
 
     def _start(self, at: _Position, tree: str) -> None:
         self._at, self._kept = at, (at, tree)
-        self._worktree.move_to(tree)
+        self._tracked.move_to(tree)
 
     async def _tree_of(self, commit: str) -> str:
         return await self._git("rev-parse", "--verify", f"{commit}^{{tree}}")
@@ -131,9 +131,9 @@ class History:
 
     async def _work(self) -> str:
         """A commit that holds the uncommitted work too. It is never pushed, and the same work gives the same one."""
-        if self._worktree.tree == self._at.head_tree and not self._at.merging:
+        if self._tracked.tree == self._at.head_tree and not self._at.merging:
             return self._at.head
-        return await self._commit(self._worktree.tree, self._at.parents, "Uncommitted work", _FIXED_TIME)
+        return await self._commit(self._tracked.tree, self._at.parents, "Uncommitted work", _FIXED_TIME)
 
     async def _pack(self, commit: str) -> bytes:
         answer = await self._git.attempt(
@@ -159,7 +159,7 @@ class History:
 
     async def _marked(self) -> list[str]:
         paths = (f":(literal){path}" for path in self._at.conflicts)
-        answer = await self._worktree.files.attempt("grep", "-lzIE", r"^(<{7}|>{7})(\s|$)", "--", *paths)
+        answer = await self._tracked.files.attempt("grep", "-lzIE", r"^(<{7}|>{7})(\s|$)", "--", *paths)
         if answer.code > 1:
             raise GitFailed(answer.errors)
         return answer.output.decode(errors="replace").split("\0")[:-1]

@@ -16,7 +16,7 @@ from playbooks.repos.history import History
 from playbooks.repos.mirrors import Mirrors
 from playbooks.repos.origin import Origin
 from playbooks.repos.records import Remote, RepoError, Snapshot
-from playbooks.repos.worktree import Worktree
+from playbooks.repos.tracked import TrackedFiles
 
 
 class Repos:
@@ -71,17 +71,17 @@ class Repos:
     ) -> Checkout:
         async with locked(self._checkouts):  # so that no sweep sees it before it is held
             folder = Path(tempfile.mkdtemp(dir=self._checkouts))
-            worktree = Worktree(folder, claim(folder))
+            tracked = TrackedFiles(folder, claim(folder))
         try:
             branches = [target, branch] if branch and not snapshot else [target]
             heads = await self._mirrors.clone(origin, branches, folder / "git", afresh=afresh)
-            history = History(worktree, origin, target)
+            history = History(tracked, origin, target)
             await (history.restore(snapshot) if snapshot else history.begin(heads[0], heads[-1]))
-            await worktree.settle()
+            await tracked.settle()
         except BaseException:
-            await worktree.remove()
+            await tracked.remove()
             raise
-        checkout = Checkout(worktree, history, self._commands)
+        checkout = Checkout(tracked, history, self._commands)
         self._open.add(checkout)
         return checkout
 

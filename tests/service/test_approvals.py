@@ -159,6 +159,15 @@ async def test_a_write_is_shown_whole_and_sent_once_approved(bot, model):
         assert [each.body for each in site.requests] == [b'{"order": 42}']
 
 
+async def test_a_held_result_says_what_its_run_has_sent_already(bot, model):
+    async with Site({"/refund": "ok"}) as site:
+        model.script = [calls("fetch", url=f"{site.url}/refund", method="POST", body="{}"), says("Refunded")]
+        await bot.routine("refund", f"Use {site.url}.", kind="markdown", approval={})
+        await bot.run("refund")
+        await bot.press(await bot.sees("asks to make this request", OLIVE), "Approve")
+        assert "Done already, whatever you decide" in (await bot.sees("Refunded", OLIVE)).words
+
+
 async def test_a_long_request_is_shown_whole(bot):
     await bot.routine("long", "{% for n in range(2500) %}Line {{ n }} ✅\n\n{% endfor %}", approval={"approvers": DANA})
     await bot.run("long")

@@ -1,6 +1,5 @@
 """The edit form's Backtest: a second view on top of the form, from which the edit can be saved."""
 
-import json
 from contextlib import suppress
 
 from bot.actions import backtests
@@ -9,7 +8,7 @@ from bot.slack.api import Json, SlackError
 from bot.slack.blocks import Screen, actions, button, modal, note, plain, section, shown
 from bot.slack.form import routine
 from bot.slack.mistakes import cause_of
-from bot.slack.visit import Visit
+from bot.slack.visit import Visit, origin_of
 from store import drafts
 
 BACKTEST = "backtest"
@@ -41,7 +40,7 @@ async def show(visit: Visit, form: Json) -> None:
 
 async def save(visit: Visit, view: Json) -> Screen:
     """The form is closed by now, so a refusal offers the edit back."""
-    draft_id = json.loads(view["private_metadata"])["draft"]
+    draft_id = origin_of(view)["draft"]
     try:
         return await replies.save(visit, await replies.kept_draft(visit, draft_id), draft_id)
     except Exception as error:
@@ -51,5 +50,5 @@ async def save(visit: Visit, view: Json) -> Screen:
 
 
 def _view(visit: Visit, blocks: list[Json], draft_id: str | None) -> Json:
-    view = modal(BACKTEST, "Backtest", "Save", json.dumps({"channel": visit.channel, "draft": draft_id}), blocks)
+    view = modal(BACKTEST, "Backtest", "Save", visit.origin(draft=draft_id), blocks)
     return {key: value for key, value in view.items() if key != "submit" or draft_id} | {"close": plain("Back")}

@@ -14,7 +14,7 @@ from bot.slack.form.elements import choice, choices
 from bot.slack.form.inputs import LongText, text_input, values_in
 from bot.slack.replies import kept_draft
 from bot.slack.typed import with_names
-from bot.slack.visit import Visit
+from bot.slack.visit import Visit, origin_of
 from bot.slack.wording import bold
 from store.followups import FollowUp
 from triggers.timetable import Moment, Unreadable, moment_at, read_moment
@@ -87,7 +87,7 @@ async def open_with(visit: Visit, wish: Wish) -> None:
 
 
 async def submit(visit: Visit, view: Json) -> Screen:
-    values, origin = values_in(view), json.loads(view["private_metadata"])
+    values, origin = values_in(view), origin_of(view)
     zone, now = visit.person.zone or "UTC", datetime.fromtimestamp(visit.desk.database.clock(), UTC)
     if not values["when"] and not values["preset"]:
         raise Refusal("Choose one of these, or pick a time below.", "preset")

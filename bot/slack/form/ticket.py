@@ -1,14 +1,12 @@
 """The forms for a ticket, and for a project's settings."""
 
-import json
-
 from bot.actions import boards, repos, tickets
 from bot.actions.projects import project_for
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, context, entry, modal, note, shown
 from bot.slack.form.elements import choice, choices
 from bot.slack.form.inputs import LongText, text_input, values_in
-from bot.slack.visit import Visit
+from bot.slack.visit import Visit, origin_of
 from bot.slack.wording import mention
 
 TICKET, SETTINGS = "ticket", "project"
@@ -28,14 +26,12 @@ async def open_new(visit: Visit, title: str = "", description: str = "") -> None
         *([entry("repos", "Repos", choices(known, []), optional=True)] if known else []),
         context(f"Its card goes in {mention(project)}."),
     ]
-    await visit.open_form(
-        modal(TICKET, "New ticket", "Create", json.dumps({"channel": visit.channel, "project": project}), blocks)
-    )
+    await visit.open_form(modal(TICKET, "New ticket", "Create", visit.origin(project=project), blocks))
 
 
 async def open_to_edit(visit: Visit, reference: str | int) -> None:
     ticket = (await tickets.find_to_change(visit.desk, visit.person, reference)).ticket
-    origin = json.dumps({"channel": visit.channel, "ticket": ticket.id, "seen": tickets.fingerprints(ticket)})
+    origin = visit.origin(ticket=ticket.id, seen=tickets.fingerprints(ticket))
     await visit.open_form(
         modal(TICKET, f"Edit {ticket.handle}", "Save", origin, _inputs(ticket.title, ticket.description, ticket.labels))
     )
@@ -43,7 +39,7 @@ async def open_to_edit(visit: Visit, reference: str | int) -> None:
 
 async def submit(visit: Visit, view: Json) -> None:
     """Its card is the answer."""
-    values, origin = values_in(view), json.loads(view["private_metadata"])
+    values, origin = values_in(view), origin_of(view)
     given = {"title": values["title"], "labels": [each for each in (values["labels"] or "").split(",") if each.strip()]}
     if "ticket" in origin:
         # The form's own first values are the text that it was opened with.
@@ -96,12 +92,12 @@ async def open_settings(visit: Visit, channel: str) -> None:
             optional=True,
         ),
     ]
-    origin = json.dumps({"channel": visit.channel, "project": project.channel})
+    origin = visit.origin(project=project.channel)
     await visit.open_form(modal(SETTINGS, "Project settings", "Save", origin, blocks))
 
 
 async def submit_settings(visit: Visit, view: Json) -> Screen:
-    values, channel = values_in(view), json.loads(view["private_metadata"])["project"]
+    values, channel = values_in(view), origin_of(view)["project"]
     columns: list[tuple[str | None, str]] = []
     for block in view["blocks"]:
         if (key := block.get("block_id", "")).startswith("column_"):

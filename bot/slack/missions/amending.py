@@ -1,6 +1,5 @@
 """The forms that skip a step of a running mission, and add one to it."""
 
-import json
 from itertools import groupby
 
 from bot.actions import missions
@@ -8,7 +7,7 @@ from bot.actions.desk import Refusal
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, context, entry, modal, note, option, plain, shown
 from bot.slack.form.inputs import text_input, values_in
-from bot.slack.visit import Visit
+from bot.slack.visit import Visit, origin_of
 
 SKIP, ADD = "skip_step", "add_step"
 
@@ -27,11 +26,13 @@ async def open_skip(visit: Visit, run_id: int, key: str) -> None:
         entry("reason", "Reason", text_input(None, multiline=True)),
         context("It is kept under your name, and the step's receipt says `reported`."),
     ]
-    await visit.open_form(modal(SKIP, f"Skip a step of {found.ticket.handle}", "Skip", _origin(visit, run_id), blocks))
+    await visit.open_form(
+        modal(SKIP, f"Skip a step of {found.ticket.handle}", "Skip", visit.origin(run=run_id), blocks)
+    )
 
 
 async def submit_skip(visit: Visit, view: Json) -> Screen:
-    values, run_id = values_in(view), json.loads(view["private_metadata"])["run"]
+    values, run_id = values_in(view), origin_of(view)["run"]
     async with visit.in_time():
         found = await missions.to_amend(visit.desk, visit.person, run_id)
     skipped = await missions.skip(visit.desk, visit.person, run_id, values["step"], values["reason"] or "")
@@ -46,19 +47,15 @@ async def open_add(visit: Visit, run_id: int) -> None:
         entry("step", "Step", _menu([(each.phase.name, each.step.key, each.step.label) for each in offers], None)),
         context("Once added, it cannot be taken off again. It can only be skipped, with a reason."),
     ]
-    await visit.open_form(modal(ADD, f"Add a step to {found.ticket.handle}", "Add", _origin(visit, run_id), blocks))
+    await visit.open_form(modal(ADD, f"Add a step to {found.ticket.handle}", "Add", visit.origin(run=run_id), blocks))
 
 
 async def submit_add(visit: Visit, view: Json) -> Screen:
-    run_id = json.loads(view["private_metadata"])["run"]
+    run_id = origin_of(view)["run"]
     async with visit.in_time():
         found = await missions.to_amend(visit.desk, visit.person, run_id)
     label = await missions.add(visit.desk, visit.person, run_id, values_in(view)["step"])
     return note(f"Added “{shown(label)}” to the mission of *{found.ticket.handle}*.")
-
-
-def _origin(visit: Visit, run_id: int) -> str:
-    return json.dumps({"channel": visit.channel, "run": run_id})
 
 
 def _menu(steps: list[tuple[str, str, str]], chosen: str | None) -> Json:

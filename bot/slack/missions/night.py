@@ -1,7 +1,5 @@
 """Night Shift: the plan that a person approves, its line on the card, and the time of their morning message."""
 
-import json
-
 from bot.actions import starting
 from bot.actions.starting import NightPlan
 from bot.actions.tickets import Reference
@@ -54,7 +52,7 @@ async def open_preferences(visit: Visit) -> None:
         entry("morning", "Morning message", time_of_day(morning), "When you are told how your Night Shift went."),
         context(f"In your own zone, {shown(visit.person.zone or 'UTC')}."),
     ]
-    await visit.open_form(modal(PREFERENCES, "Your settings", "Save", json.dumps({"channel": visit.channel}), blocks))
+    await visit.open_form(modal(PREFERENCES, "Your settings", "Save", visit.origin(), blocks))
 
 
 async def submit_preferences(visit: Visit, view: Json) -> Screen:
@@ -70,7 +68,7 @@ def _in_words(plan: NightPlan) -> list[str]:
     window, mission = plan.window, plan.mission
     steps = [each.step for each in mission.entries if each.state == "open"]
     gates = [shown(step.label) for step in steps if step.kind == "person"]
-    attended = mission.choice.attended if "attended" in mission.choice.model_fields_set else plan.ticket.attended
+    attended = mission.choice.attended_or(plan.ticket.attended)
     failing = "waits for a person" if attended else f"is tried {UNATTENDED_RETRIES} more times, and then fails the run"
     source = "the limit that its provider reported" if window.reported else "its allowance"
     return [

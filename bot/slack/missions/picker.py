@@ -14,7 +14,7 @@ from bot.slack.form.elements import choice, choices
 from bot.slack.form.inputs import Values, values_in
 from bot.slack.missions import night, ticks, words
 from bot.slack.typed import with_names
-from bot.slack.visit import Visit
+from bot.slack.visit import Visit, origin_of
 from bot.slack.wording import bold, listed
 from playbooks.missions.beginning import for_a_ticket, traits_of
 from playbooks.missions.catalogue import Catalogue
@@ -43,9 +43,7 @@ async def start(visit: Visit, reference: Reference, on: str | None = None) -> Sc
 
 
 async def redraw(visit: Visit, view: Json) -> None:
-    ticket = (
-        await tickets.find_to_change(visit.desk, visit.person, json.loads(view["private_metadata"])["ticket"])
-    ).ticket
+    ticket = (await tickets.find_to_change(visit.desk, visit.person, origin_of(view)["ticket"])).ticket
     catalogue = await visit.desk.database.read(Catalogue.read, ticket.project)
     await visit.slack.send(
         "views.update", view_id=view["id"], view=await _view(visit, ticket, catalogue, _values(view))
@@ -53,7 +51,7 @@ async def redraw(visit: Visit, view: Json) -> None:
 
 
 async def submit(visit: Visit, view: Json) -> Screen:
-    values, origin = _values(view), json.loads(view["private_metadata"])
+    values, origin = _values(view), origin_of(view)
     if origin["drawn"] != [values["mode"], values["source"], bool(values.get("repos"))]:
         raise Refusal("The steps for that choice are not shown yet. Choose it again, and look at them first.", "mode")
     async with visit.in_time():

@@ -1,7 +1,5 @@
 """The forms for a template, for the phases, and for whether missions are on and where they begin."""
 
-import json
-
 from bot.actions import library, mission_settings, templates
 from bot.actions.mission_settings import Wanted
 from bot.slack.api import Json
@@ -10,7 +8,7 @@ from bot.slack.form.elements import choice, people
 from bot.slack.form.inputs import picked, text_input, values_in
 from bot.slack.missions import shelves, ticks, words
 from bot.slack.missions.words import project_in
-from bot.slack.visit import Visit
+from bot.slack.visit import Visit, origin_of
 from bot.slack.wording import bold
 from playbooks.access import is_group
 from playbooks.missions.choosing import stretches
@@ -31,12 +29,12 @@ async def open_template(visit: Visit, scope: str, key: str | None, mode: Stretch
         *ticks.boxes(catalogue, mode, old.steps if old else (), locks=False),
         context("Required steps apply whether it has them or not."),
     ]
-    origin = json.dumps({"channel": visit.channel, "scope": scope, "key": key, "mode": mode})
+    origin = visit.origin(scope=scope, key=key, mode=mode)
     await visit.open_form(modal(TEMPLATE, f"{words.MODES[mode]} template", "Save", origin, blocks))
 
 
 async def submit_template(visit: Visit, view: Json) -> Screen:
-    values, origin = values_in(view), json.loads(view["private_metadata"])
+    values, origin = values_in(view), origin_of(view)
     project, key, steps = project_in(origin["scope"]), origin["key"], ticks.ticked_in(values)
     async with visit.in_time():
         await library.to_change(visit.desk, visit.person, project)
@@ -59,7 +57,7 @@ async def open_phases(visit: Visit) -> None:
     for place, (key, name) in enumerate([*((each.key, each.name) for each in phases), ("", None)], 1):
         blocks.append(entry(f"name_{key}", name or "A new phase", text_input(name, max_length=30), optional=True))
         blocks.append(entry(f"place_{key}", "Its place", choice(places, str(place))))
-    await visit.open_form(modal(PHASES, "Phases", "Save", json.dumps({"channel": visit.channel}), blocks))
+    await visit.open_form(modal(PHASES, "Phases", "Save", visit.origin(), blocks))
 
 
 async def submit_phases(visit: Visit, view: Json) -> Screen:
@@ -104,12 +102,12 @@ async def open_missions(visit: Visit, scope: str) -> None:
                 "managers", "Managers", people(named), "They change steps and templates, as admins do.", optional=True
             )
         )
-    origin = json.dumps({"channel": visit.channel, "scope": scope})
+    origin = visit.origin(scope=scope)
     await visit.open_form(modal(MISSIONS, "Mission settings", "Save", origin, blocks))
 
 
 async def submit_missions(visit: Visit, view: Json) -> Screen:
-    values, project = values_in(view), project_in(json.loads(view["private_metadata"])["scope"])
+    values, project = values_in(view), project_in(origin_of(view)["scope"])
     async with visit.in_time():
         catalogue = await library.to_change(visit.desk, visit.person, project)
     groups = filter(is_group, catalogue.organisation.managers)

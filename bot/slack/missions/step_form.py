@@ -1,8 +1,8 @@
 """The forms for a step of the library, and for what a project or a template lays over one."""
 
-import json
 import re
 import zlib
+from operator import itemgetter
 from typing import Any
 
 from bot.actions import library, templates
@@ -12,7 +12,7 @@ from bot.slack.form.elements import choice, choices, people, whole_number
 from bot.slack.form.inputs import Values, picked, text_input, values_in
 from bot.slack.missions import shelves, words
 from bot.slack.missions.words import project_in
-from bot.slack.visit import Visit
+from bot.slack.visit import Visit, origin_of
 from bot.slack.wording import bold
 from playbooks.access import is_person
 from store.definition import LANGUAGES
@@ -70,12 +70,12 @@ async def open_step(visit: Visit, scope: str, key: str | None, kind: str = "work
                 optional=True,
             )
         )
-    origin = json.dumps({"channel": visit.channel, "scope": scope, "key": key, "kind": step.kind})
+    origin = visit.origin(scope=scope, key=key, kind=step.kind)
     await visit.open_form(modal(STEP, "Edit step" if key else "New step", "Save", origin, blocks))
 
 
 async def submit_step(visit: Visit, view: Json) -> Screen:
-    values, origin = values_in(view), json.loads(view["private_metadata"])
+    values, origin = values_in(view), origin_of(view)
     project, key = project_in(origin["scope"]), origin["key"]
     async with visit.in_time():
         catalogue = await library.to_change(visit.desk, visit.person, project)
@@ -96,12 +96,12 @@ async def open_tuning(visit: Visit, scope: str, key: str, template: str | None =
         *(_approvers(tuning.approvers) if step.kind == "person" and not step.approvers else []),
         context("These add to the step, and cannot loosen it. Empty them to go back to the step as it is."),
     ]
-    origin = json.dumps({"channel": visit.channel, "scope": scope, "key": key, "template": template})
+    origin = visit.origin(scope=scope, key=key, template=template)
     await visit.open_form(modal(TUNING, "Settings of a step" if template else "Tighten a step", "Save", origin, blocks))
 
 
 async def submit_tuning(visit: Visit, view: Json) -> Screen:
-    scope, key, template = map(json.loads(view["private_metadata"]).get, ("scope", "key", "template"))
+    scope, key, template = itemgetter("scope", "key", "template")(origin_of(view))
     async with visit.in_time():
         await _tuned(visit, scope, key, template)
     given = _given(values_in(view))

@@ -14,7 +14,7 @@ from playbooks.repos.git import Git, gist
 from playbooks.repos.records import BadPath
 
 
-class Worktree:
+class TrackedFiles:
     def __init__(self, folder: Path, held: int | None) -> None:
         self.folder = folder
         self.root = folder / "tree"
