@@ -2,14 +2,10 @@
 
 import json
 import math
-import re
 from contextlib import suppress
-from email.message import Message
-from functools import lru_cache
 from typing import Any
-from urllib.parse import parse_qs
 
-from playbooks.connections.charsets import decoded
+from playbooks import payloads
 from store.events import Event, Source
 from store.prose import well_formed
 
@@ -19,42 +15,23 @@ FIELD_NAMES = {
     "condition": ("url", "summary", "found", "matches", "entries"),
 }
 
-_OPENS_AS_JSON = re.compile(r"\s*+[{\[]")
-
 
 def fields_of(event: Event | None) -> dict[str, Any]:
+    return fields_and_fault(event)[0]
+
+
+def fields_and_fault(event: Event | None) -> tuple[dict[str, Any], str | None]:
+    """With a sentence on why its body could not be parsed, if it could not."""
     if event is None:
-        return {}
-    return (
-        {"payload": _payload(event), "headers": event.headers} if event.source == "webhook" else json.loads(event.body)
-    )
+        return {}, None
+    if event.source != "webhook":
+        return json.loads(event.body), None
+    payload, fault = payloads.read(event.body, event.headers.get("content-type", ""))
+    return {"payload": payload, "headers": event.headers}, fault
 
 
 def event_of(source: Source, fields: dict[str, Any]) -> Event:
     return Event({}, json.dumps(fields).encode(), source)
-
-
-def _payload(event: Event) -> Any:
-    media_type, charset = _labelled(event.headers.get("content-type", ""))
-    text = decoded(event.body, charset)
-    # Whatever its label: `curl -d` calls JSON a form, and some senders call it plain text.
-    if "json" in media_type or _OPENS_AS_JSON.match(text):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text, parse_constant=str)  # NaN and Infinity, which could not be written as JSON again
-    if media_type == "application/x-www-form-urlencoded":
-        with suppress(ValueError):
-            form = parse_qs(text.strip(), keep_blank_values=True, strict_parsing=True)
-            return {name: values[0] if len(values) == 1 else values for name, values in form.items()}
-    return text
-
-
-@lru_cache(maxsize=256)
-def _labelled(content_type: str) -> tuple[str, str | None]:
-    label = Message()
-    label["content-type"] = content_type
-    with suppress(ValueError, TypeError):  # the parser trips on some malformed parameters
-        return label.get_content_type(), label.get_content_charset()
-    return label.get_content_type(), None
 
 
 def as_json(event: Event | None) -> bytes:

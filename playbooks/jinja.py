@@ -10,6 +10,7 @@ from playbooks import syntax
 from store.prose import well_formed
 
 _FUEL_A_READ = 10
+_EXACT_INTEGERS = range(-(2**127), 2**127)
 _METHODS = ("get", "items", "keys", "values")
 
 
@@ -104,6 +105,8 @@ def read_only(value: Any, meter: Meter) -> Any:
     meter.charge()
     if isinstance(value, dict):
         return ReadOnly(value, meter)
+    if isinstance(value, int) and value not in _EXACT_INTEGERS:
+        return read_only(str(value), meter)  # the engine would round it to a float
     return _List(value, meter) if isinstance(value, list | tuple) else value
 
 

@@ -1,6 +1,8 @@
 """`template` playbooks: Jinja text over the event's fields."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +10,7 @@ from minijinja import TemplateError
 
 from playbooks import cheap, jinja, printing, syntax
 from playbooks.authored import Marks
-from playbooks.event_fields import fields_of
+from playbooks.event_fields import fields_and_fault
 from playbooks.limits import KB, Limits, result_too_large
 from store.events import Event
 from store.prose import Prose
@@ -20,6 +22,7 @@ FULL_FUEL = 20_000_000
 _LONGEST_QUICK_SOURCE = 20 * KB
 _MOST_WARNINGS = 10
 _LIMITS = Limits()
+_LOOKS_INTO_PAYLOAD = re.compile(r"\bpayload\b(?!\s*(?:\||-?\}\}))")
 _BUILT_IN = frozenset(("range", "dict", "namespace", "loop", "cycler", "joiner", "self", "caller", "varargs", "kwargs"))
 
 
@@ -137,10 +140,22 @@ def _joined(pieces: list[syntax.Piece], change: Callable[[list[syntax.Token]], l
 
 
 def run(source: str, event: Event | None, fuel: int, most_bytes: int = _LIMITS.result_bytes) -> Outcome:
+    fields, fault = fields_and_fault(event)
+    outcome = _rendered(source, fields, fuel, most_bytes)
+    # A template that only passes the body on loses nothing by its being text.
+    if not fault or not (outcome.status in ("warned", "failed") or _LOOKS_INTO_PAYLOAD.search(source)):
+        return outcome
+    if outcome.status == "failed":
+        return replace(outcome, reason=f"{fault} {outcome.reason}")
+    others = (warning for warning in outcome.warnings if not warning.startswith("`payload"))
+    return Outcome("warned", outcome.prose, warnings=(fault, *others))
+
+
+def _rendered(source: str, fields: dict[str, Any], fuel: int, most_bytes: int) -> Outcome:
     try:
         if not (compiled := _compiled(source, fuel)):
             raise NeedsMoreFuel
-        prose, warnings = compiled.render(fields_of(event))
+        prose, warnings = compiled.render(fields)
     except (TemplateError, jinja.OutOfFuel) as error:
         if fuel < FULL_FUEL and _ran_out(error):
             raise NeedsMoreFuel from None

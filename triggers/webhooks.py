@@ -4,10 +4,10 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 from playbooks import expressions, worker
-from playbooks.event_fields import fields_of
+from playbooks.event_fields import fields_and_fault
 from playbooks.limits import Limits
 from store import inbox, routines
 from store.admit import Admitted, Arrival, admit
@@ -24,7 +24,14 @@ from triggers import senders
 from triggers.filters import turned_away
 from triggers.senders import SENDERS, Forged
 
-_CREDENTIAL = re.compile("auth|cookie|token|secret|signature|password|credential|jwt|api-?key|hmac")
+_CREDENTIAL = re.compile(
+    r"auth(?!or(?!i[sz]))|cookie|token|secret|signature|\bsig\b|pass(?:word|wd|phrase|code)|\bpwd\b|credential|jwt"
+    r"|bearer|assertion|hmac|api-?key|keys?[0-9]*\b"
+)
+# Keys that name something, and open nothing.
+_IDENTIFIER = re.compile(
+    r"\b(?:idempotency|event|delivery|message|dedupe?|deduplication|partition|issue|project)-?key$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +65,7 @@ class Webhooks:
         kept = {
             name: value
             for name, value in headers.items()
-            if not _CREDENTIAL.search(name) and not any(secret in value for secret in hook.secrets)
+            if not _is_credential(name) and not any(secret in value for secret in hook.secrets)
         }
         event = Event(kept, body)
         sift = partial(_sifted, hook.routine_id, hook.rule, event, now)
@@ -89,14 +96,19 @@ class Webhooks:
 _PLAIN = Webhook()
 
 
+@lru_cache(maxsize=1024)
+def _is_credential(header: str) -> bool:
+    return bool(_CREDENTIAL.search(_IDENTIFIER.sub("", header.lower().replace("_", "-"))))
+
+
 def _sifted(routine_id: int, rule: Webhook, event: Event, now: float, fuel: int) -> Arrival:
     """It has an event only if the sender had wrapped the real one, so that a worker need not send the body back."""
     reading = senders.read(rule.sender, event.headers, event.body, now)
     arrival = Arrival(routine_id, "webhook", None, reading.ids, label=reading.label, filtered_because=reading.ignored)
     if reading.content_type:
         event = arrival.event = Event({**event.headers, "content-type": reading.content_type}, reading.body)
-    fields = fields_of(event) if rule.filter or rule.debounce_key else {}
-    arrival.filtered_because = arrival.filtered_because or turned_away(rule.filter, fields, fuel)
+    fields, fault = fields_and_fault(event if rule.filter or rule.debounce_key else None)
+    arrival.filtered_because = arrival.filtered_because or turned_away(rule.filter, fields, fuel, fault)
     if rule.debounce:
         # An event with no key belongs to no burst, and must not take the place of another.
         key = expressions.key_of(rule.debounce_key, fields, fuel) if rule.debounce_key else ""

@@ -39,7 +39,7 @@ async def test_order_is_kept_past_large_events_and_failures(rig):
 
 
 async def test_a_large_event_is_not_parsed_in_the_service(rig, monkeypatch):
-    monkeypatch.setattr("playbooks.template.fields_of", None)
+    monkeypatch.setattr("playbooks.template.fields_and_fault", None)
     run = await rig.run("{{ payload|length }} {{ payload[-1].n }}", event([{"n": 1}] * 200_000), kind="template")
     assert run.result == "200000 1"
 

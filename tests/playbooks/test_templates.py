@@ -346,7 +346,7 @@ def test_an_everyday_template_needs_no_process():
 @pytest.mark.parametrize("depth", [100, 800, 100_000])
 @pytest.mark.parametrize("source", ["{{ payload }}", "{{ payload|tojson }}", "{{ payload == payload[0] }}"])
 def test_a_deeply_nested_event_ends_in_an_outcome(source, depth):
-    assert render(source, b"[" * depth + b"]" * depth).status in ("done", "failed")
+    assert render(source, b"[" * depth + b"]" * depth).status in ("done", "warned", "failed")
 
 
 def test_half_a_surrogate_pair_is_replaced():

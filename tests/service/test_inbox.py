@@ -191,3 +191,18 @@ async def test_an_owner_is_told_once_when_no_run_has_finished_well_for_too_long(
     await bot.type("/routine delete backup", DANA)
     await bot.sees("was deleted", OLIVE)
     assert len(bot.find("finished well", OLIVE)) == 1
+
+
+async def test_a_filter_blames_a_body_that_does_not_parse(bot):
+    await bot.routine("in", "hello", webhook={"sender": "github", "secret": SECRET, "filter": "payload.a == 1"})
+    assert await send(bot, "in", "github", b'{"a": 1,}') == "filtered"
+    words = (await bot.type("/routine inbox in")).words
+    assert "not valid JSON" in words and "is not in the event" not in words
+
+
+async def test_keys_are_removed_from_headers_and_identifiers_are_kept(bot):
+    removed = ["x-access-key", "x-functions-key", "ocp-apim-subscription-key", "x_api_key", "proxy-authorization"]
+    kept = ["idempotency-key", "x-author", "x-event-key", "x-request-id"]
+    source = "{% for name in headers | sort if headers[name] == 'mark' %}{{ name }} {% endfor %}"
+    await bot.hook(await bot.routine("in", source, webhook={}), {}, headers=dict.fromkeys(removed + kept, "mark"))
+    assert await bot.results("in", 1) == [" ".join(kept)]

@@ -164,3 +164,18 @@ async def test_a_refund_that_stripe_refuses_fails_with_its_reason(bot, site, ref
     await bot.press(await asked(bot, refund), "Approve", DANA)
     run = await latest_run(bot, refund)
     assert run["status"] == "failed" and "Already refunded" in run["reason"] and not bot.find("")
+
+
+async def test_a_new_dispute_is_refunded_and_its_later_events_are_not(bot, site, refund):
+    data = {"object": {"id": "dp_1", "charge": "ch_1", "amount": 1250, "reason": "fraudulent"}}
+    await bot.hook(refund, {"type": "charge.dispute.created", "data": data})
+    (request,) = await eventually(lambda: bot.find("charge=ch_1", DANA), 120)
+    await bot.press(request, "Approve", DANA)
+    await bot.sees("Refund re_1 of 1250 cents on ch_1")
+    await bot.hook(refund, {"type": "charge.dispute.closed", "data": data})
+    assert ((await latest_run(bot, refund, 2))["status"], len(site.requests)) == ("clean", 1)
+
+
+async def test_an_alert_with_no_status_is_not_called_resolved(bot):
+    await bot.hook(await start(bot, "alertmanager"), {"commonLabels": {"alertname": "DiskFull"}})
+    assert "Status unknown" in (await bot.sees("DiskFull")).words
