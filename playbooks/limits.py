@@ -32,8 +32,15 @@ def size_in_words(size: int) -> str:
     return f"{size} bytes"
 
 
+def past_the_limit(size: int, most: int) -> str:
+    """Such as "2 MB, past the limit of 1 MB". In bytes, where the two would round alike."""
+    if size_in_words(size) == size_in_words(most):
+        return f"{size:,} bytes, past the limit of {size_in_words(most)} ({most:,} bytes)"
+    return f"{size_in_words(size)}, past the limit of {size_in_words(most)}"
+
+
 def result_too_large(text: str, most: int) -> str | None:
     """Why a result cannot be kept, if it cannot."""
     if (size := len(text.encode())) <= most:
         return None
-    return f"Its result is {size_in_words(size)}, past the limit of {size_in_words(most)}. Make it shorter."
+    return f"Its result is {past_the_limit(size, most)}. Make it shorter."

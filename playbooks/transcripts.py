@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from playbooks.access import Channel, Directory, Person
 
@@ -27,10 +27,16 @@ class Said:
     """For one of ours: its number in the outbox, and when that was written."""
 
 
+class History(NamedTuple):
+    said: list[Said]
+    searched_back_to: float | None
+    """Replies under messages from before then are left out. None if the whole channel was searched."""
+
+
 class Transcripts(Protocol):
     """Both give the oldest first."""
 
-    async def channel(self, channel: str, since: float, most: int) -> list[Said]:
+    async def channel(self, channel: str, since: float, most: int) -> History:
         """The newest, with the replies to them."""
 
     async def thread(self, place: str, ts: str) -> list[Said]: ...

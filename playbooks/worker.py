@@ -1,5 +1,6 @@
 """Runs a function in another process, which may run out of time or memory without harm to the service."""
 
+import os
 import resource
 import signal
 from collections.abc import Callable
@@ -7,8 +8,9 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from anyio import BrokenWorkerProcess, to_process
+from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
+from playbooks.budget import Budget
 from playbooks.limits import EVENT_SECONDS, MB, size_in_words
 from playbooks.template import FULL_FUEL, QUICK_FUEL, NeedsMoreFuel
 from store.events import Event
@@ -19,6 +21,11 @@ Result = TypeVar("Result")
 _BASE_BYTES = 256 * MB
 # Parsed JSON or HTML can be this many times the size of its text.
 _GROWTH = 48
+_SMALL_JOB_BYTES = MB
+# Room for one webhook body of the largest size, and some pages beside it, whatever the number of cores.
+_LARGE_INPUTS = Budget(32 * MB)
+# Apart from anyio's own count of processes, which is left to small jobs.
+_LARGE_JOBS = CapacityLimiter(os.cpu_count() or 2)
 
 
 class TooHeavy(Exception):
@@ -26,10 +33,14 @@ class TooHeavy(Exception):
 
 
 async def run(job: Callable[[], Result], *, input_bytes: int, seconds: float) -> Result:
-    """`job` is pickled, so it is a partial of a module's function. Waiting for a free process does not count."""
+    """`job` is pickled, so it is a partial of a module's function. Waiting for its turn does not count."""
     memory = _BASE_BYTES + _GROWTH * input_bytes // MB * MB
+    confined = partial(_confined, job, memory, seconds)
     try:
-        return await to_process.run_sync(partial(_confined, job, memory, seconds), cancellable=True)
+        if input_bytes <= _SMALL_JOB_BYTES:
+            return await to_process.run_sync(confined, cancellable=True)
+        async with _LARGE_INPUTS.share(input_bytes):
+            return await to_process.run_sync(confined, cancellable=True, limiter=_LARGE_JOBS)
     except (BrokenWorkerProcess, MemoryError):
         raise TooHeavy(f"needs more than {seconds:g} seconds or {size_in_words(memory)} of memory") from None
 

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import delete, insert, select, update
 
 from store import routines
+from store.prose import well_formed
 from store.tables import memory
 from store.tables import routines as routines_table
 from store.transaction import Tx
@@ -23,7 +24,7 @@ def remember(tx: Tx, routine_id: int, key: str, value: Any, most_bytes: int) -> 
     """None forgets the key. False, and no change, if it would not fit."""
     routines.lock(tx, [routine_id])
     its_row = routines_table.c.id == routine_id
-    stored = None if value is None else json.dumps(value, separators=(",", ":"))
+    stored = None if value is None else well_formed(json.dumps(value, separators=(",", ":"), ensure_ascii=False))
     growth = _size(key, stored) - _size(key, _stored(tx, routine_id, key))
     total = tx.run(select(routines_table.c.memory_bytes).where(its_row)).scalar_one() + growth
     if growth > 0 and total > most_bytes:
@@ -31,7 +32,7 @@ def remember(tx: Tx, routine_id: int, key: str, value: Any, most_bytes: int) -> 
     tx.run(delete(memory).where(memory.c.routine_id == routine_id, memory.c.key == key))
     if stored is not None:
         tx.run(insert(memory), routine_id=routine_id, key=key, value=stored)
-    tx.run(update(routines_table).where(its_row), memory_bytes=total)
+    tx.run(update(routines_table).where(its_row), memory_bytes=max(total, 0))
     return True
 
 
@@ -43,4 +44,4 @@ def _stored(tx: Tx, routine_id: int, key: str) -> str | None:
 
 
 def _size(key: str, stored: str | None) -> int:
-    return 0 if stored is None else _ROW_BYTES + len(key) + len(stored)
+    return 0 if stored is None else _ROW_BYTES + len(key.encode()) + len(stored.encode())

@@ -7,33 +7,34 @@ from contextlib import aclosing, contextmanager
 from bot.slack.api import Json, SlackApi, SlackError, Trouble
 from bot.slack.hearing import NEW_CONTENT, Hearing
 from playbooks.access import Directory, DirectoryDown, is_person
-from playbooks.transcripts import Said, Unreadable
-from store.durations import DAY
+from playbooks.transcripts import History, Said, Unreadable
 
 _MARKER = re.compile(r"watchbill-([0-9]{1,18})-([0-9]{1,12})-[0-9]+")
 _LONGEST_THREAD = 5000
-# A history lists no replies, so they are looked for under the messages of this long before.
-_THREADS_STAY_OPEN, _MOST_QUIET_PARENTS = 7 * DAY, 5000
+# A history lists no replies, so they are looked for under this many earlier messages, of any age.
+_MOST_QUIET_PARENTS = 5000
 
 
 class SlackTranscripts:
     def __init__(self, slack: SlackApi, hearing: Hearing, directory: Directory) -> None:
         self._slack, self._hearing, self._directory = slack, hearing, directory
 
-    async def channel(self, channel: str, since: float, most: int) -> list[Said]:
+    async def channel(self, channel: str, since: float, most: int) -> History:
         found: dict[str, Json] = {}
+        quiet, searched_back_to = 0, None
         with _sorted_errors():
-            oldest = f"{max(since - _THREADS_STAY_OPEN, 0):.6f}"
-            history = self._slack.each(
-                "conversations.history", "messages", patient=True, channel=channel, oldest=oldest
-            )
-            for parent in await _first(history, most + _MOST_QUIET_PARENTS):
-                has_new_replies = parent.get("reply_count") and float(parent.get("latest_reply") or since) >= since
-                thread = [parent, *(await self._replies(channel, parent["ts"]) if has_new_replies else ())]
-                found |= {each["ts"]: each for each in thread if float(each["ts"]) >= since}
-                if len(found) >= most:
-                    break
-            return (await self._said(channel, list(found.values())))[-most:]
+            history = self._slack.each("conversations.history", "messages", patient=True, channel=channel)
+            async with aclosing(history):
+                async for parent in history:
+                    if (quiet := quiet + (float(parent["ts"]) < since)) > _MOST_QUIET_PARENTS:
+                        searched_back_to = float(parent["ts"])
+                        break
+                    has_new_replies = parent.get("reply_count") and float(parent.get("latest_reply") or since) >= since
+                    thread = [parent, *(await self._replies(channel, parent["ts"]) if has_new_replies else ())]
+                    found |= {each["ts"]: each for each in thread if float(each["ts"]) >= since}
+                    if len(found) >= most:
+                        break
+            return History((await self._said(channel, list(found.values())))[-most:], searched_back_to)
 
     async def thread(self, place: str, ts: str) -> list[Said]:
         with _sorted_errors():

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
+from yarl import URL
 
 from playbooks import worker
 from playbooks.connections.charsets import decoded
@@ -17,6 +18,7 @@ from playbooks.work import Work
 from store.prose import well_formed
 
 _READS = ("GET", "HEAD")
+_DENIED = (401, 403)
 _SMALL_PAGE_BYTES = 128 * KB
 
 _Method = Annotated[
@@ -59,6 +61,9 @@ class Fetch(Tool):
         else:
             checked = await work.once("tool", f"check: {call}", lambda: self._check(work))
             answer = checked if "error" in checked else await self._checked(work, exposed=exposed, **checked)
+        if denial := answer.get("denial"):
+            work.warn(f"{call[:200]} {denial}")
+            answer = {name: value for name, value in answer.items() if name != "denial"}
         if "error" not in answer:
             return answer
         what = "was answered, but that could not be read" if "status" in answer else "did not go through"
@@ -98,6 +103,8 @@ class Fetch(Tool):
                 self.method, self.url, work.hosts, body=body, headers=self.headers, credentials=work.keys.headers
             )
             answer = await _read(work, page)
+            if page.status in _DENIED:
+                answer["denial"] = _denial(work, page)
         except TooLarge as refusal:
             answer = {"status": refusal.status, "error": str(refusal)}
         except Refused as refusal:
@@ -106,7 +113,21 @@ class Fetch(Tool):
             if failure.maybe_sent and not is_read:
                 raise gate.in_doubt(str(failure)) from None
             answer = {"error": str(failure)}
+        # A write keeps its status, which tells whether it was carried out.
+        if is_read and "error" in answer and "status" in answer:
+            answer["status"] = 0
         return dict(work.keys.redactor.value(answer))
+
+
+def _denial(work: Work, page: Page) -> str:
+    url = URL(page.url)
+    names = [f"`{connection.name}`" for connection in work.keys.bound_to(url)]
+    sent = (
+        f"The secret of {' and '.join(names)} was sent, so check that it is valid and allows this."
+        if work.keys.headers(url)
+        else f"No secret was sent, since the routine has no connection with one for {url.host}."
+    )
+    return f"was answered with {page.status}. {sent} Connections are chosen on the routine, in `connections`."
 
 
 async def _read(work: Work, page: Page) -> dict[str, Any]:

@@ -15,7 +15,10 @@ _Key = Annotated[str, Field(min_length=1, max_length=500)]
 
 
 class Remember(Tool):
-    """Keep any JSON value under a key, for later runs of this routine. Null forgets the key."""
+    """Keep any JSON value under a key, for later runs of this routine. Null forgets the key.
+
+    If `remembered` is false, the memory is full and the key holds what it held before.
+    """
 
     name = "remember"
     key: _Key
@@ -28,14 +31,15 @@ class Remember(Tool):
             return {"remembered": True}
         answer: dict[str, Any] = await work.commit(f"remember: {self.key}", lambda tx: self._keep(tx, work))
         if "error" in answer:
-            work.warn(f"“{self.key[:100]}” was not remembered. {answer['error']}")
+            work.warn(f"“{self.key[:100]}” was not remembered, so it holds what it held before. {answer['error']}")
         return answer
 
     def _keep(self, tx: Tx, work: Work) -> dict[str, Any]:
         most = work.kit.limits.memory_bytes
         if memory.remember(tx, work.run.routine_id, self.key, self.value, most):
             return {"remembered": True}
-        return {"error": f"A routine's memory holds {size_in_words(most)} at most. Forget a key by remembering null."}
+        reason = f"A routine's memory holds {size_in_words(most)} at most. Forget a key by remembering null."
+        return {"remembered": False, "error": reason}
 
 
 class Recall(Tool):

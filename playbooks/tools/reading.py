@@ -11,9 +11,12 @@ from playbooks.tools.times import instant
 from playbooks.tools.tool import Tool
 from playbooks.transcripts import Said, Unreadable
 from playbooks.work import MAIL, Work
+from store.durations import DAY
 
 _MOST_MESSAGES, _MOST_MAILS = 1000, 200
 _MAIL_SECONDS = 120
+# Every large channel has threads too old to be searched, so only recent ones are worth a warning on each run.
+_THREADS_STAY_OPEN = 7 * DAY
 # What an agent is given at most, in all and of each.
 _LONGEST, _LONGEST_EACH = 300_000, 4000
 
@@ -32,7 +35,13 @@ class ReadChannel(Tool):
     async def use(self, work: Work) -> Any:
         since = instant(work, "since", self.since or "1d", ahead=False)
         read = await work.once("tool", f"read_channel: {self.channel}", lambda: self._read(work, since))
-        return _handed_over(work, f"The channel {self.channel[:100]}", read)
+        messages = _handed_over(work, f"The channel {self.channel[:100]}", read)
+        if not (back_to := read.get("searched_back_to")):
+            return messages
+        note = f"Replies under messages from before {_time(back_to)} are left out, since the channel is so long."
+        if since - back_to < _THREADS_STAY_OPEN:
+            work.warn(f"The channel {self.channel[:100]} was read in part. {note}")
+        return messages if work.definition.language else [{"note": note}, *messages]
 
     async def _read(self, work: Work, since: float) -> dict[str, Any]:
         wanted, directory = self.channel.strip(" <#>").partition("|")[0].casefold(), work.kit.directory
@@ -45,13 +54,14 @@ class ReadChannel(Tool):
         if not (owner and await access.is_in(directory, owner, channel)):
             return {"error": "The routine's owner is not in it."}
         try:
-            said = await work.kit.transcripts.channel(channel.id, since, _MOST_MESSAGES + 1)
+            said, searched_back_to = await work.kit.transcripts.channel(channel.id, since, _MOST_MESSAGES + 1)
         except Unreadable as refusal:
             return {"error": str(refusal)}
         messages = [_message(each) for each in said[-_MOST_MESSAGES:]]
         return {
             "items": messages,
             "more": len(said) > _MOST_MESSAGES,
+            "searched_back_to": searched_back_to,
             "private": [channel.id] if channel.private else [],
         }
 
@@ -86,11 +96,15 @@ def _message(said: Said) -> dict[str, Any]:
         "user": said.author and said.author.id,
         "name": said.author.name if said.author else "a bot",
         "text": said.text,
-        "time": datetime.fromtimestamp(float(said.ts), UTC).isoformat(timespec="seconds"),
+        "time": _time(float(said.ts)),
         "link": said.link,
         "ts": said.ts,
         "thread_ts": said.thread_ts,
     }
+
+
+def _time(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
 
 
 def _handed_over(work: Work, what: str, read: dict[str, Any]) -> Any:

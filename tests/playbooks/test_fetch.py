@@ -151,3 +151,19 @@ async def test_a_write_whose_answer_is_too_large_is_known_to_have_arrived(rig, m
     run = await rig.settled(run.id)
     assert answer(model)["status"] == 201
     assert "was answered" in run.warnings[0]
+
+
+async def test_a_read_that_gave_no_page_has_no_status(rig, site):
+    await rig.restart(limits=Limits(page_bytes=KB))
+    site.pages["/"] = text(b"x" * 2 * KB)
+    run = await rig.run(f"console.log((await bot.fetch('{site.url}')).status)", kind="javascript")
+    assert (run.status, run.result) == ("warned", "0")
+
+
+@pytest.mark.parametrize(("status", "warnings"), [(401, 1), (403, 1), (404, 0), (500, 0)])
+async def test_only_a_denial_warns(rig, model, site, status, warnings):
+    site.pages["/"] = text(b"No", status=status)
+    model.script = [calls("fetch", url=site.url), says("Signups: None")]
+    run = await rig.run(site.url)
+    assert answer(model) == {"status": status, "text": "No"}
+    assert ["No secret was sent" in each and "on the routine" in each for each in run.warnings] == [True] * warnings

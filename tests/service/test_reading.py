@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 from bot.local.cast import DANA, ENG, LEADS, OLIVE, OPS
+from store.durations import DAY
 from tests.connections.dovecot import PASSWORD, dovecot, imap, mail  # noqa: F401
 from tests.connections.mcp_server import mcp_server  # noqa: F401
 from tests.scripted import calls, says
@@ -171,3 +172,30 @@ async def test_new_replies_to_an_old_message_are_read_whatever_slacks_ration(bot
     bot.slack.faults["conversations.replies"].append(ration)
     assert (await script(bot, texts_in("'#eng'", since)))[1]["result"] == "olive: New"
     assert bot.slack.calls.count("conversations.history") == 1
+
+
+async def test_a_denial_names_the_secret_that_was_sent(bot, site):
+    site.pages["/"] = lambda: web.Response(status=401)
+    await bot.api("PUT", "/connections/stats", {"hosts": "127.0.0.1", "secret": TOKEN, "allow": OLIVE})
+    _, run = await script(bot, f"await bot.fetch('{site.url}')", connections="stats")
+
+    assert run["status"] == "warned" and "The secret of `stats` was sent" in run["warnings"][0]
+
+
+async def test_a_reply_is_found_under_a_message_of_any_age(bot, monkeypatch):
+    await bot.workspace.type(DANA, ENG, "Shipped")
+    await bot.wait(30 * DAY)
+    monkeypatch.setattr(bot.workspace._team.history, "_clock", bot.clock)
+    await bot.workspace.type(OLIVE, ENG, "Nice", bot.find("Shipped", ENG)[0].ts)
+
+    assert (await script(bot, texts_in("'#eng'")))[1]["result"] == "olive: Nice"
+
+
+async def test_a_search_for_replies_that_stops_early_says_so(bot, model, monkeypatch):
+    monkeypatch.setattr("bot.slack.transcripts._MOST_QUIET_PARENTS", 0)
+    await bot.workspace.type(DANA, ENG, "Shipped")
+    await bot.wait(2 * DAY)
+    model.script = [calls("read_channel", channel="#eng"), says("Done")]
+    await bot.routine("job", "Read #eng.", kind="markdown")
+
+    assert (await bot.run("job"))["status"] == "warned" and model.heard("Replies under messages from before")
