@@ -3,7 +3,7 @@
 import re
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 from sqlalchemy import delete, insert
@@ -16,9 +16,14 @@ from store.transaction import Tx
 OPERATORS = ""
 """The name of the account that the operator set."""
 NEARLY_FULL = 0.9
-ALLOWANCE_FORMS = "it must be tokens for a window of 1m to 31d, such as 2M/5h, or 10M/1d from 02:00 (in UTC)"
+ALLOWANCE_FORMS = (
+    "it must be tokens for a window of 1m to 31d, such as 2M/5h, 1.5M/5h or 500,000/1d. A window that divides a day, "
+    "or is whole days, can have a start in UTC, as in 10M/1d from 02:00"
+)
 
-_WRITTEN = re.compile(r"([0-9][0-9,_]{0,15}(?:\.[0-9]+)?) ?([km]?) ?/ ?(\w+)(?: from (\S+))?", re.IGNORECASE)
+# Much of the world swaps the comma and the point, so 1,5M, 1,500k, 1.500M and 500.000 can each be read in two ways.
+_TOKENS = r"[0-9][0-9_]{0,20}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}(?! ?[km])|[0-9]{1,9}\.[0-9]{1,2}(?= ?[km])"
+_WRITTEN = re.compile(rf"({_TOKENS}) ?([km]?) ?/ ?(\w+)(?: from (\S+))?", re.IGNORECASE)
 _LONGEST_WINDOW = 31 * DAY
 
 
@@ -43,6 +48,13 @@ class Allowance(Fields):
             raise ValueError(ALLOWANCE_FORMS)
         tokens = float(re.sub("[,_]", "", found[1])) * {"": 1, "k": 1e3, "m": 1e6}[found[2].lower()]
         return {"tokens": round(tokens), "every": found[3], "from": found[4]}
+
+    @model_validator(mode="after")
+    def _keeps_its_start(self) -> Self:
+        length = seconds(self.every)
+        if self.start and DAY % length and length % DAY:
+            raise ValueError("`from` needs a window that divides a day or is whole days, since any other would drift")
+        return self
 
     def __str__(self) -> str:
         return f"{self.tokens:,}/{self.every}{f' from {self.start}' if self.start else ''}"

@@ -18,6 +18,12 @@ _NOTHING = ("", "~", "null", "Null", "NULL")
 _TAKES_CHANNELS = ("deliver", "notify")
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")
 _CUT_OFF = re.compile(r"[ \t,\]]*#[^\s#]")
+_COMMENT = re.compile(r"[ \t]+#")
+# In these any words make sense, so nothing later would notice that some were lost.
+_EXACT_TEXT = re.compile(r"condition\.(contains|lacks|matches|lacks_matching|means|select)|channel\.matches|.*secret")
+_PROSE = ("name", "description")
+CURLY_QUOTES = "“”„‘’‚«»"
+_IN_CURLY_QUOTES = re.compile(rf"[{CURLY_QUOTES}](.*[{CURLY_QUOTES}\"']|[^{CURLY_QUOTES}]*)", re.DOTALL)
 _QUOTE_IT = "Put a value in quotes if it starts with a sign such as @, #, * or {, or has `: ` in it."
 
 
@@ -40,6 +46,13 @@ class _Stop(Exception):
 
 def read(text: str, first_line: int) -> FrontMatter:
     return _Reader(text, first_line).read()
+
+
+def _may_run_on(path: str, after: str) -> bool:
+    """Whether what YAML takes for a comment could as well be the rest of the value."""
+    if path in _PROSE:
+        return after.startswith(" #")
+    return bool(_EXACT_TEXT.fullmatch(path) and _COMMENT.match(after))
 
 
 class _Reader:
@@ -113,6 +126,12 @@ class _Reader:
             lost = "is cut short" if event.value else "has no value"
             advice = 'Put the value in quotes, as in "#ops". If it is a comment, put a space after the #.'
             self._fault(line, f"`{path}` {lost}, since # starts a comment. {advice}")
+        elif bare and _IN_CURLY_QUOTES.fullmatch(event.value):
+            advice = "Use straight ones. If they are part of the text, put straight ones around them."
+            self._fault(line, f"`{path}` is in curly quotes, which YAML takes for part of the value. {advice}")
+        elif bare and event.value and _may_run_on(path, after):
+            advice = "Put the value in quotes, with the # inside them if it is no comment."
+            self._fault(line, f"`{path}` may be cut short, since # starts a comment. {advice}")
         elif bare and event.value in _NOTHING:
             example = " `{}` takes every default." if path in ("webhook", "approval") else ""
             self._fault(line, f"`{path}` has no value. Give it one, or leave it out.{example}")

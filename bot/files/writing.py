@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from bot.files import body, variables
+from bot.files.front_matter import CURLY_QUOTES
 from bot.files.paths import changed, value_at
 from store.places import is_url
 
@@ -51,5 +52,6 @@ def _node(value: Any) -> yaml.Node:
         return yaml.SequenceNode(tag + "seq", [_node(each) for each in value], flow_style=True)
     if isinstance(value, str):
         # In double quotes a line break is an escape, so no line of a value can be taken for the closing `---`.
-        return yaml.ScalarNode(tag + "str", value, style=None if value.isprintable() else '"')
+        may_be_bare = value.isprintable() and not value.startswith(tuple(CURLY_QUOTES))
+        return yaml.ScalarNode(tag + "str", value, style=None if may_be_bare else '"')
     return yaml.representer.SafeRepresenter().represent_data(value)

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.files import reading
+from bot.files import folders, reading, writing
 
 CLEAN = '---\nname: Café report\nkind: template\ndeliver: "#ops"\n---\nFirst\n\n  second\n'
 FIELDS = {"name": "Café report", "kind": "template", "deliver": "#ops", "playbook": "First\n\n  second"}
@@ -57,6 +57,10 @@ LAUGHS = "\n".join(["a0: &a0 [x, x]", *(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}']
         ("name: a\ndeliver: [#ops]\nkind: template", 3, "in quotes"),
         ("description: Résumé 🎉 of #ops each day", 2, "cut short"),
         ("name: a\nwebhook:", 3, "`{}` takes every default"),
+        ("condition:\n  contains: Order # 5", 3, "may be cut short"),
+        ("name: Order # 5", 2, "may be cut short"),
+        ("condition:\n  lacks: “All good”", 3, "curly quotes"),
+        ("condition:\n  lacks: ‘It’s fine’", 3, "curly quotes"),
         ("name: ~", 2, "no value"),
         ("name: a\nowner: @olive", 3, "in quotes"),
         ("schedule: */15 * * * *", 2, "in quotes"),
@@ -144,3 +148,24 @@ def test_code_in_one_fenced_block_is_unwrapped_and_keeps_its_lines(kind, body, p
 @pytest.mark.parametrize(("front", "words"), [("name: a", "Say `kind: javascript`"), ("kind: python", "is javascript")])
 def test_a_block_whose_kind_is_in_doubt_is_refused(front, words):
     assert [(fault.line, words in fault.message) for fault in read(front, "```js\n1\n```").faults] == [(4, True)]
+
+
+@pytest.mark.parametrize("phrase", ["“All good”", "Order # 5"])
+def test_what_would_be_refused_bare_is_exported_in_quotes(phrase):
+    fields = {"name": phrase, "condition": {"lacks": phrase}, "playbook": "hello"}
+    assert reading.read(writing.text_of(fields).encode(), {}).fields == fields
+
+
+def test_a_routine_in_a_yaml_file_is_a_fault_and_other_yaml_is_not(tmp_path):
+    (tmp_path / "nightly.yaml").write_text("name: Nightly\nschedule: daily at 2am\n")
+    (tmp_path / "ci.yml").write_text("name: CI\non:\n  schedule: []\n")
+    (found,) = folders.find([tmp_path], {})
+    assert found.path.name == "nightly.yaml" and "only `.md` files" in found.content.faults[0].message
+
+
+def test_routines_from_another_checkout_are_out_of_reach(tmp_path):
+    (tmp_path / "clone/.git").mkdir(parents=True)
+    labels = ["ops/r/a.md", "ops/r/b.md", "clone/r/c.md", "clone/other/d.md"]
+    assert folders.out_of_reach(labels, [tmp_path / "clone"]) == [
+        "2 routines came from another path, ops/, and can be pruned only from there."
+    ]

@@ -93,7 +93,7 @@ def test_patterns_run_over_lines_of_visible_text(pattern, page, matches):
         (
             {"matches": r"\bo\w+"},
             UP,
-            r"has 1 new match for “\bo\w+”",
+            r"has 1 new match for `\bo\w+`",
             "“outage” in:\n> Major outage",
             r"The page matches “\bo\w+”, with “outage”.",
         ),

@@ -1,5 +1,6 @@
 """How each kind of news is told."""
 
+import re
 from collections.abc import Iterable
 
 from store.definition import Check
@@ -15,6 +16,7 @@ MOST_LISTED = 50
 _ROOM = 2400
 _LONGEST_PHRASE = 300
 _LONGEST_EXCERPT = 500
+_MARKUP = re.compile(r"[\\`*_~\[<]|&#?\w+;")
 
 
 def changed(before: str, after: str) -> Alert:
@@ -59,7 +61,12 @@ def new_entries(check: Check, entries: list[Entry], hits: Iterable[Hit] = ()) ->
 
 
 def _phrase(check: Check) -> str:
-    return quoted(check.phrase, _LONGEST_PHRASE)
+    """A summary is shown both as Markdown and as it is. Code, unlike an escape, reads the same in each."""
+    phrase = short(check.phrase, _LONGEST_PHRASE)
+    if not _MARKUP.search(phrase):
+        return f"“{phrase}”"
+    ticks = "`" * (1 + max(map(len, re.findall("`+", phrase)), default=0))
+    return f"{ticks} {phrase} {ticks}" if "`" in phrase else f"`{phrase}`"
 
 
 def _excerpt(words: str) -> str:

@@ -34,6 +34,7 @@ class _Field:
     highest: int
     names: Mapping[str, int] = field(default_factory=dict)
     extras: str = ""
+    longest_step: int | None = None
 
     def expand(self, items: list[str]) -> set[int]:
         return {value for item in items for value in self._expand_item(item)}
@@ -48,6 +49,11 @@ class _Field:
         match = _ITEM.fullmatch(item)
         if not match or not (step := int(match["step"] or 1)):
             raise self._refusal(item)
+        if step > (size := self.longest_step or self.highest - self.lowest + 1):
+            raise Unreadable(
+                f'"{item}" does not mean every {step}: a step in the {self.name} field starts again after {size}. '
+                'Write the interval in words, such as "every 90 minutes", "every 36 hours" or "every 45 days at 9am".'
+            )
         first = self.value(match["first"]) if match["first"] else self.lowest
         if match["last"]:
             last = self.value(match["last"])
@@ -74,7 +80,7 @@ _HOUR = _Field("hour", 0, 23)
 _DATE = _Field("day of the month", 1, 31, extras=", L")
 _MONTH = _Field("month", 1, 12, MONTHS, ", jan to dec")
 _WEEKDAY = _Field(
-    "day of the week", 0, 7, {name: (day + 1) % 7 for name, day in WEEKDAYS.items()}, ", sun to sat, 1#2, 5L"
+    "day of the week", 0, 7, {name: (day + 1) % 7 for name, day in WEEKDAYS.items()}, ", sun to sat, 1#2, 5L", 7
 )
 
 

@@ -78,6 +78,9 @@ _LIST_NEIGHBOURS = (
     ({"MONTH_NAME"}, {"MONTH_NAME"}),
 )
 
+_PLACE = re.compile(r"<[#@][^\s|>]+(?:\|(?P<label>[^\s>]+))?|#(?P<name>[^\W\d][\w-]*)")
+_SENDER_FOR = {"prometheus": "alertmanager", "svix": "standard"}
+
 
 class Word(NamedTuple):
     kind: str
@@ -111,6 +114,12 @@ def _sort_commas(words: list[Word]) -> list[Word]:
 
 def _unknown(text: str, match: re.Match[str]) -> Unreadable:
     word = match[0].removesuffix(".")
+    if place := _PLACE.match(text, match.start()):
+        name = place["name"] or (place["label"] if place[0].startswith("<#") else None)
+        advice = f"write `to #{name}`" if name else "put `to` before it, as in `to #ops`"
+        return Unreadable(f"I don't understand a channel or a person in a schedule. To send results there, {advice}.")
+    if sender := _SENDER_FOR.get(word):
+        return Unreadable(f'I don\'t understand "{word}" in a schedule. For its webhooks, write `on {sender}`.')
     if not word.isalpha():
         word = text[: match.start()].rpartition(" ")[2] + text[match.start() :].partition(" ")[0]
     close = get_close_matches(word, [*_WORDS, "weekday", "weekend", "hourly", "hours", "minutes"], n=1, cutoff=0.8)
