@@ -1,5 +1,6 @@
 """Follow-ups that have yet to fire. One that has fired is a run in the ledger, and a message to its person."""
 
+import re
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Literal
@@ -19,6 +20,8 @@ Act = Literal["remind", "wake", "move"]
 
 MOST_A_TICKET = 25
 
+MENTION = re.compile(r"<(?:([@#]|!subteam\^)([A-Z0-9]+)|!(here|channel|everyone))(?:\|([^<>]*))?>")
+
 
 class TooMany(Exception):
     pass
@@ -32,7 +35,7 @@ class FollowUp:
     zone: str
     action: Act
     message: str
-    """For a move, the column's name when it was made."""
+    """For a move, the column's name when it was made. Unless it is `made_by` a run, its person typed each mention."""
     ticket_id: int | None = None
     stage: str | None = None
     unless_done: bool = False
@@ -46,6 +49,14 @@ class FollowUp:
     @property
     def handle(self) -> str:
         return f"F-{self.id}"
+
+    @property
+    def quiet_message(self) -> str:
+        """With names for its mentions, so that it pings nobody."""
+        return MENTION.sub(
+            lambda found: ("#" if found[1] == "#" else "@") + (found[3] or found[4] or found[2]).removeprefix("@"),
+            self.message,
+        )
 
 
 _ALL = select_record(followups, FollowUp)

@@ -73,6 +73,11 @@ class Routine:
     def watcher(self) -> bool:
         return self.sort == "watcher"
 
+    @property
+    def paused_by_a_person(self) -> bool:
+        """In Slack. No other reason for a pause begins with these words."""
+        return not self.active and (self.paused_reason or "").startswith(("Paused by @", "Deleted by @"))
+
     def about(self, definition: Definition) -> About:
         ticket = int(self.first_handle.removeprefix("T-")) if self.sort == "ticket" else None
         return About(self.id, self.first_handle, definition.name, definition.owner, ticket)

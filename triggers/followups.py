@@ -9,7 +9,7 @@ from playbooks.access import Directory, DirectoryDown
 from playbooks.tickets import Hindered
 from store import followups, lanes, outbox, projects, tickets
 from store.database import Database
-from store.followups import FollowUp
+from store.followups import MENTION, FollowUp
 from store.prose import Prose
 from store.runs import Ended
 from store.timers import Timer
@@ -85,7 +85,11 @@ class FollowUps:
         about = f" on {ticket.handle} “{ticket.title}”" if ticket and not followup.thread_ts else ""
         person = told or followup.person
         ping = f"<@{person}> " if followup.thread_ts else ""
-        words = Prose(f"{ping}⏰ **{followup.handle}**{about}{whose}: {what}", ((0, len(ping) - 1),) if ping else ())
+        lead = f"{ping}⏰ **{followup.handle}**{about}{whose}: "
+        mentions = [(0, len(ping) - 1)] if ping else []
+        if followup.action == "remind" and status == "done" and not followup.made_by:
+            mentions += [(len(lead) + each.start(), len(lead) + each.end()) for each in MENTION.finditer(what)]
+        words = Prose(lead + what, tuple(mentions))
         where = followup if told or not ticket else replace(followup, channel=ticket.project, thread_ts=ticket.card_ts)
         followups.record(tx, where, person, status, words, late=late)
         if hindrance and person != followup.person:
@@ -94,7 +98,7 @@ class FollowUps:
 
     def _act(self, tx: Tx, followup: FollowUp, ticket: tickets.Ticket | None) -> str:
         if followup.action == "remind" or ticket is None:
-            return followup.message
+            return followup.quiet_message if followup.made_by else followup.message
         if followup.action == "move":
             if not projects.get(tx, ticket.project).column(followup.stage or ""):
                 raise Hindered(f"The column {followup.message} is no longer on the board.")
@@ -102,11 +106,10 @@ class FollowUps:
         if not self._has_model:
             raise Hindered(rules.NO_MODEL)
         rules.wake(tx, ticket, followup.message, None if followup.made_by else followup.person, followup.depth)
-        return (
-            f"Woke the worker of {ticket.handle}, which answers in the card's thread. It was told: {followup.message}"
-        )
+        told = followup.quiet_message
+        return f"Woke the worker of {ticket.handle}, which answers in the card's thread. It was told: {told}"
 
 
 def _purpose(followup: FollowUp) -> str:
     purposes = {"remind": "remind you: {}", "wake": "wake the worker with: {}", "move": "move the card to {}."}
-    return purposes[followup.action].format(followup.message)
+    return purposes[followup.action].format(followup.quiet_message)

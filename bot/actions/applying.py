@@ -198,6 +198,13 @@ async def _change(desk: Desk, file: str, given: dict[str, Any], standing: Standi
     plan = await saving.prepare(desk, None, given, routine.id if routine else None, file=file)
     if routine and plan.replaces and plan.replaces.version != routine.version:
         raise Refusal("Someone changed this routine at the same moment. Try again.")
+    stays_paused = False
+    if routine and routine.paused_by_a_person and plan.state == "active":
+        plan, stays_paused = replace(plan, state="unchanged"), True
+        plan.warnings.append(
+            f"{routine.paused_reason} It stays paused, though the file says `state: active`, "
+            "until someone resumes it in Slack or through the API."
+        )
     new, secret = plan.definition, None
     active = plan.state == "active" or (plan.state == "unchanged" and bool(routine and routine.active))
     if new.webhook:
@@ -209,7 +216,8 @@ async def _change(desk: Desk, file: str, given: dict[str, Any], standing: Standi
         elif not (secrets and after == secrets.webhook):
             secret = "set" if new.webhook.secret else "generated"
     if routine and old:
-        if (old.model_dump(), routine.active) == (new.model_dump(), active) and secret in (None, "missing"):
+        same = (old.model_dump(), routine.active) == (new.model_dump(), active) and secret in (None, "missing")
+        if same and not stays_paused:  # only a change can carry its warning
             return None
         plan.warnings.extend(_notes(file, given, routine, old))
     return Change(plan, old, active, secret)

@@ -21,7 +21,8 @@ from triggers.filters import would_turn_away
 
 USUAL_EVENTS, MOST_EVENTS = 5, 20
 
-_SHAPES_A_RESULT = {"kind", "playbook", "model", "connections", "hosts", "timezone"}
+_SHAPES_A_RESULT = {"kind", "playbook", "model", "connections", "hosts", "timezone", "thread_key"}
+_COMPARED = ("status", "result", "would_have", "thread_key")
 _MOST_SIFTED = 50
 _LONGEST_PAUSE_SECONDS = 0.5
 
@@ -36,6 +37,7 @@ class Side:
     reason: str | None = None
     warnings: list[str] = field(default_factory=list)
     would_have: list[str] = field(default_factory=list)
+    thread_key: str | None = None
     tokens: int = 0
     usd: float | None = None
 
@@ -49,9 +51,7 @@ class Pair:
 
     @property
     def changed(self) -> bool:
-        return any(
-            getattr(self.before, name) != getattr(self.after, name) for name in ("status", "result", "would_have")
-        )
+        return any(getattr(self.before, name) != getattr(self.after, name) for name in _COMPARED)
 
 
 @dataclass(slots=True)
@@ -163,5 +163,6 @@ def _fill_in(tx: Tx, sides: list[Side]) -> bool:
         if run := found.get(side.run_id or 0):
             side.status, side.result, side.reason = run.status, results.get(run.id), run.reason
             side.warnings, side.tokens, side.usd = run.warnings or [], run.tokens, run.usd
+            side.thread_key = run.thread_key if side.result else None
             side.would_have = [step.summary for step in deeds if step.run_id == run.id]
     return True

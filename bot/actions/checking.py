@@ -1,12 +1,11 @@
 """Checks all that can be checked of a definition before it is saved, and fills in its defaults."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from bot.actions import fields, needs, pipeline_rules
+from bot.actions import fields, needs, pipeline_rules, playbook_doubts
 from bot.actions.desk import Actor, Desk, Refusal
 from bot.actions.places import Places
 from bot.actions.references import resolve
@@ -19,11 +18,6 @@ from playbooks.limits import size_in_words
 from playbooks.sandbox import BadScript
 from store.definition import Conversation, Definition
 from triggers.timetable import Unreadable, read_schedule, read_zone
-
-_DELIVERS_ITSELF = re.compile(
-    r"\b(?:post|send|deliver|share|dm|email)\b[^.\n]{0,60}?\b(?:to|in|on|with) (?:the )?(?:<?[#@]\w|slack\b|channel\b)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +46,8 @@ async def check(
     # Checking a script takes a process, which is too slow for each unchanged file of a large `apply`.
     same_script = draft.language and old and (old.kind, old.playbook) == (draft.kind, draft.playbook)
     warnings = [] if same_script else await _check_playbook(desk, draft)
+    playbook_doubts.require_a_clear_kind(draft, old)
+    warnings += playbook_doubts.warnings_for(draft)
     (owner,) = await _members(desk, "owner", [draft.owner])
     places = Places(desk, actor, owner, old, warnings)
     project = await places.project(draft.project)
@@ -83,8 +79,6 @@ async def _check_playbook(desk: Desk, draft: Definition) -> list[str]:
     if size > most:
         raise Refusal(f"The playbook is {size_in_words(size)}, past the limit of {size_in_words(most)}.", "playbook")
     if draft.kind == "markdown":
-        if _DELIVERS_ITSELF.search(draft.playbook):
-            return ["The playbook seems to send its own result. It cannot: the result goes where `deliver` says."]
         return []
     if draft.language:
         try:

@@ -70,7 +70,23 @@ def checked_secret(settings: Settings, given: object) -> str:
         in_a_header and not secret.isascii()
     ):
         raise Refusal("The secret has a line break or another character that cannot be sent. Copy it again.", "secret")
-    return secret
+    return _without_its_header(settings.header, secret) if in_a_header and settings.kind != "linear" else secret
+
+
+def _without_its_header(header: str, secret: str) -> str:
+    """Manuals show a token in its header, and what is copied along with it would be sent twice."""
+    name, _, value = header.partition(":")
+    scheme = value.partition("{}")[0].strip()
+    lead = rf"(?:{re.escape(name.strip())}:\s*)?" + (rf"(?:{re.escape(scheme)}(?:\s+|$))?" if scheme else "")
+    if not (bare := re.sub(f"^{lead}", "", secret, flags=re.IGNORECASE)):
+        raise Refusal("That is only the header. Give the token that follows it.", "secret")
+    if scheme and (other := re.match(r"(bearer|basic|token) ", bare, re.IGNORECASE)):
+        raise Refusal(
+            f"The secret starts with `{other[1]}`, and would be sent after `{scheme}`. Give the token alone, and for "
+            f"that scheme the header `{name}: {other[1]} {{}}`.",
+            "secret",
+        )
+    return bare
 
 
 def needs_secret(settings: Settings) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.actions import tickets
 from bot.actions.desk import Actor, Desk, NotFound, Refusal, id_of
+from bot.actions.naming import labelled
 from playbooks.access import Person
 from playbooks.tickets import NO_MODEL
 from store import audit, drafts, followups
@@ -29,12 +30,18 @@ class Wish:
     unless_done: bool = False
     channel: str | None = None
     thread_ts: str | None = None
+    typed: bool = False
+    """The person wrote it in a command. Mentions that a model drafted, or a shortcut quoted, ping nobody."""
 
 
 async def checked(desk: Desk, person: Person, wish: Wish) -> FollowUp:
     if not person.full_member:
         raise Refusal("Only full members of this workspace can make follow-ups.")
     new = FollowUp(person.id, 0, person.zone or "UTC", wish.action, well_formed(wish.message).strip())
+    if not wish.typed:
+        new.message = await labelled(desk.directory, new.message)
+        while followups.MENTION.search(new.message):  # one inside another is whole once that has gone
+            new.message = new.quiet_message
     if wish.ticket:
         card = await tickets.find_to_change(desk, person, wish.ticket)
         new.ticket_id, new.unless_done = card.ticket.id, wish.unless_done
@@ -98,7 +105,7 @@ async def cancel(desk: Desk, actor: Actor, reference: str | int) -> FollowUp:
                 f"Only whoever made {followup.handle}, the ticket's owner and assignee, and admins can cancel it."
             )
     by = f"by @{actor.name}" if actor else "through the API"
-    words = Prose(f"**{followup.handle}** was cancelled {by}. It was: {followup.message}")
+    words = Prose(f"**{followup.handle}** was cancelled {by}. It was: {followup.quiet_message}")
 
     def change(tx: Tx) -> None:
         if not followups.take(tx, followup):

@@ -38,7 +38,12 @@ class Places:
         for reference in references:
             if reference.lower() == THREAD:
                 if not from_a_channel:
-                    raise Refusal("`deliver`: `thread` is for a routine that a channel message fires.", "deliver")
+                    raise Refusal(
+                        "`deliver`: `thread` is for a routine that a channel message fires. For related results to "
+                        "share a thread, deliver to a channel and set `thread_key`: in a routine's form, that is "
+                        "“Share a thread by”, under More options.",
+                        "deliver",
+                    )
                 places.append(THREAD)
             elif is_url(reference):
                 self.check_url("deliver", "POST", reference)

@@ -40,10 +40,11 @@ async def resolve(directory: Directory, field: str, references: Iterable[str], *
 async def _resolve(directory: Directory, field: str, reference: str, sorts: tuple[Sort, ...]) -> Found:
     if "email" in sorts and (address := _EMAIL.fullmatch(reference.lower())):
         return Address(address[1])
+    written = reference  # a reply in Slack can make a name of a token, and not of a bare ID
     reference = token[1] if (token := _AS_SLACK_WRITES_IT.fullmatch(reference)) else reference
     first = reference[0] if reference[0] in "@#" or _ID.fullmatch(reference) else "?"
     if first in "#CGD" and "channel" in sorts:
-        return _usable_channel(field, reference, await directory.channel(reference, fresh=True))
+        return _usable_channel(field, written, await directory.channel(reference, fresh=True))
     if first in "@UW" and "person" in sorts and (person := await directory.person(reference, fresh=first == "@")):
         if person.deactivated or person.bot:
             raise Refusal(f"`{field}`: @{person.name} is {'a bot' if person.bot else 'deactivated'}.", field)
@@ -53,9 +54,9 @@ async def _resolve(directory: Directory, field: str, reference: str, sorts: tupl
     if first in "@S" and (group := await directory.group(reference)):
         raise Refusal(f"`{field}` cannot take a user group such as @{group.name}.", field)
     if first in "@UW" and "person" in sorts:
-        raise Refusal(f"`{field}`: I cannot find anyone called {reference}.", field)
+        raise Refusal(f"`{field}`: I cannot find anyone called {written}.", field)
     takes = " or ".join(_FORMS[sort] for sort in sorts)
-    raise Refusal(f"`{field}` takes {takes}, and “{reference}” is not one.", field)
+    raise Refusal(f"`{field}` takes {takes}, and “{written}” is not one.", field)
 
 
 def _usable_channel(field: str, reference: str, channel: Channel | None) -> Channel:

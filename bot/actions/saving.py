@@ -170,13 +170,16 @@ def store(tx: Tx, vault: Vault, plan: Plan) -> int:
     if hindrance := missing_secret(vault, routine, new):
         if plan.state == "active" and not routine.active:
             raise Refusal(f"It cannot be active: {hindrance}", "state")
-        routines.pause(tx, routine_id, hindrance)
+        if not routine.paused_by_a_person:
+            routines.pause(tx, routine_id, hindrance)
     elif plan.state == "active" and not routine.active:
+        if plan.file and routine.paused_by_a_person:
+            raise Refusal("Someone paused this routine at the same moment. Try again.")
         routines.resume(tx, routine_id)
         if not plan.watcher or plan.replaces:
             audit.record(tx, author, "resumed", routine)
     elif plan.state == "paused" and routine.active:
-        routines.pause(tx, routine_id, f"Paused by {plan.file}." if plan.file else "Paused through the API.")
+        routines.pause(tx, routine_id, f"Paused by the file {plan.file}." if plan.file else "Paused through the API.")
         audit.record(tx, author, "paused", routine)
     align(tx, routine_id)
     return routine_id

@@ -25,7 +25,10 @@ async def find_with_secret(desk: Desk, actor: Actor, reference: Reference) -> tu
     if actor and not access.may_read_secrets(actor, definition):
         raise Refusal(f"Only the owner and the editors of “{definition.name}” can see or change its secret.")
     if definition.webhook is None:
-        raise Refusal(f"“{definition.name}” has no webhook, so it has no secret to set.")
+        raise Refusal(
+            f"“{definition.name}” has no webhook, so it has no secret to set. An API token goes in a connection: add "
+            "one with the command `routine connect`, and choose it under Connections in the routine's form."
+        )
     return await finding.show_known(desk, actor, routine.id), definition.webhook
 
 

@@ -39,11 +39,15 @@ async def pause(desk: Desk, actor: Actor, reference: Reference) -> Routine:
     routine, definition = await finding.find_to_change(desk, actor, reference, admins_too=True)
 
     def change(tx: Tx) -> None:
-        if _live(tx, routine).active:
+        current = _live(tx, routine)
+        if current.active:
             routines.pause(tx, routine.id, f"Paused {_by(actor)}.")
             audit.record(tx, id_of(actor), "paused", routine)
             align(tx, routine.id)
             _tell_others(tx, actor, definition, Paused(routine.about(definition), f"Paused {_by(actor)}."))
+        elif actor and current.file and not current.paused_by_a_person:  # so that its file no longer resumes it
+            routines.pause(tx, routine.id, f"Paused {_by(actor)}.")
+            audit.record(tx, actor.id, "paused", routine)
 
     await desk.database.write_first(change)
     return routine

@@ -20,6 +20,7 @@ from bot.slack.blocks import (
     shown,
 )
 from bot.slack.missions.words import chosen
+from bot.slack.samples import filter_warning, sample_payload
 from bot.slack.typed import with_names
 from bot.slack.wording import bold, mention, mentions, moment
 from playbooks.work import hosts_of
@@ -36,7 +37,8 @@ _KINDS = {
     "javascript": "JavaScript",
     "typescript": "TypeScript",
 }
-_PAYLOAD_FIELD = re.compile(r"\bpayload((?:\.\w+){1,6})(?![\w(])")
+_PYTHON_COMMENT = re.compile(r"""^(?:#(?!!| -\*-)|["']{3}\s*+)[# ]*+(\w.*?)(?:["']{3})?$""", re.MULTILINE)
+_JAVASCRIPT_COMMENT = re.compile(r"^(?://|/\*[*\s]*+)[/ ]*+(\w.*?)(?:\*/)?$", re.MULTILINE)
 
 
 def card(routine: Shown) -> Screen:
@@ -82,9 +84,17 @@ def headline(routine: Shown, most: int) -> str:
 
 
 def when_and_do(routine: Shown, most: int) -> str:
-    summary = with_names(routine.definition.summary).replace("**", "*")
+    summary = with_names(_summary(routine.definition)).replace("**", "*")
     does = "" if routine.routine.watcher else f"\n*DO*  {shown(summary, most)}"
     return f"*WHEN*  {when(routine.when, routine.definition, most).removeprefix('When ')}{does}"
+
+
+def _summary(definition: Definition) -> str:
+    """A script's first line, such as `import json`, says nothing of what it does."""
+    if definition.description or not definition.language:
+        return definition.summary
+    comment = (_PYTHON_COMMENT if definition.language == "python" else _JAVASCRIPT_COMMENT).search(definition.playbook)
+    return comment[1].strip()[:300] if comment else f"Runs a {_KINDS[definition.kind]} script"
 
 
 def when(words: str, definition: Definition | None, most: int) -> str:
@@ -173,23 +183,14 @@ def _webhook(routine: Shown) -> str | None:
     sender, address = SENDERS[rule.sender], f"*URL*  `{shown(url)}`"
     if not secrets or not secrets.webhook:
         return address + ("" if secrets else "\nIts owner and editors can see its secret.")
-    curl = fenced(sender.curl(url, secrets.webhook, json.dumps(_sample_payload(routine.definition.playbook))), 2000)
+    sample = sample_payload(routine.definition.playbook, rule.filter)
+    curl = fenced(sender.curl(url, secrets.webhook, json.dumps(sample)), 2000)
+    if warning := filter_warning(rule.filter, sample):
+        curl += f"\n:warning: {warning}"
     if rule.sender == "token":
         return f":lock: *Webhook.* This line holds its secret, so share it with care.\n{curl}"
     secret = "" if sender.issues_secret else f"\n*Secret*  `{shown(secrets.webhook)}`"
     return f":lock: *For {sender.title}*\n{address}{secret}\nThis sends a sample as it would:\n{curl}"
-
-
-def _sample_payload(playbook: str) -> Json:
-    """One with the fields that the playbook names, so that the first try gives a whole result."""
-    sample: Json = {}
-    for path in sorted(dict.fromkeys(_PAYLOAD_FIELD.findall(playbook)), key=len, reverse=True)[:8]:
-        *parents, leaf = path[1:80].split(".")
-        place = sample
-        for parent in parents:
-            place = place.setdefault(parent, {})
-        place.setdefault(leaf, "example")
-    return sample or {"message": "hello"}
 
 
 def _buttons(routine: Shown) -> list[Json | None]:

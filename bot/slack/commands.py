@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from bot.actions import finding
 from bot.actions.desk import NotFound, Refusal
@@ -25,6 +26,7 @@ _NAMED: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
     "edit": form.open_to_edit,
     "run": replies.run,
     "test": replies.test,
+    "check": replies.check,
     "pause": replies.pause,
     "resume": replies.resume,
     "inbox": inbox.page,
@@ -34,6 +36,10 @@ _NAMED: dict[str, Callable[[Visit, str], Awaitable[Screen | None]]] = {
 _VERBS = ("new", "list", "history", "rollback", "connect", "transfer", "audit", "settings", "help", *_NAMED)
 _VERSION = re.compile(r"(.+?) (?:to )?(?:version |v)?([0-9]{1,9})", re.IGNORECASE)
 _LONGEST_NAME, _WORDS_IN_A_NAME = 300, 8
+_POSTS_ITS_WORDS = (
+    "It is a template, which posts the words after `say` just as they are. "
+    "For an agent to follow them instead, press *Edit* and choose “Instructions for an agent”."
+)
 
 
 def parses(_visit: Visit, text: str) -> bool:
@@ -110,7 +116,10 @@ async def _create(visit: Visit, rest: str, typed: str) -> Screen:
         finding.require_member(visit.person)
         if line.mistake:
             raise line.mistake
-        return await replies.save(visit, {"fields": {**line.fields, "project": await visit.home()}})
+        draft: dict[str, Any] = {"fields": {**line.fields, "project": await visit.home()}}
+        if line.fields["kind"] == "template" and "{" not in line.fields["playbook"] and visit.desk.has_model:
+            draft["done"] = _POSTS_ITS_WORDS
+        return await replies.save(visit, draft)
     except (Refusal, DirectoryDown) as refusal:
         cause = str(refusal)
         if isinstance(refusal, Refusal) and refusal.field == "schedule":

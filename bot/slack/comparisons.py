@@ -35,8 +35,9 @@ def of(backtest: Backtest) -> Screen:
         costs = [shown(each.words) if each else "No model is used." for each in backtest.estimates]
         blocks.append(facts(zip(("Cost today", "Cost with your edit"), costs, strict=True)))
     blocks += [section(f":warning: {shown(warning)}") for warning in backtest.warnings[:5]]
+    threads = _threads(pairs)
     for pair in pairs:
-        blocks += [{"type": "divider"}, *_compared(pair)]
+        blocks += [{"type": "divider"}, *_compared(pair, threads)]
     return Screen(verdict, [*blocks, {"type": "divider"}, context("Nothing was sent, written, remembered or asked.")])
 
 
@@ -51,26 +52,38 @@ def _worse(pairs: list[Pair]) -> list[str]:
     return [words.format(count if pairs[1:] else "it") for words, count in counts.items() if count]
 
 
-def _compared(pair: Pair) -> list[Json]:
+def _threads(pairs: list[Pair]) -> dict[str | None, str]:
+    """A run keeps only a digest of its key, so each gets a number. Empty if the edit changes none."""
+    if all(
+        pair.before.thread_key == pair.after.thread_key or not (pair.before.result and pair.after.result)
+        for pair in pairs
+    ):
+        return {}
+    keys = dict.fromkeys([*(pair.before.thread_key for pair in pairs), *(pair.after.thread_key for pair in pairs)])
+    return {None: "shares no thread"} | {key: f"in thread {n}" for n, key in enumerate(filter(None, keys), 1)}
+
+
+def _compared(pair: Pair, threads: dict[str | None, str]) -> list[Json]:
     event, before, after = pair.event, pair.before, pair.after
     about = [moment(event.created_at), event.label and shown(with_names(event.label), 100)] if event else []
     heading = context(":large_orange_diamond: *Changes*" if pair.changed else ":white_circle: *The same*", *about)
     old, new = _marked(before.result or "", after.result or "")
     if not pair.changed and before.warnings == after.warnings:
-        return [heading, section(_side(after, new))]
-    return [heading, facts([("Today", _side(before, old)), ("With your edit", _side(after, new))])]
+        return [heading, section(_side(after, new, threads))]
+    return [heading, facts([("Today", _side(before, old, threads)), ("With your edit", _side(after, new, threads))])]
 
 
-def _side(side: Side, result: str) -> str:
+def _side(side: Side, result: str, threads: dict[str | None, str]) -> str:
     state = ":heavy_minus_sign: filtered out" if side.status == "filtered" else wording.status(side.status)
     spent = dollars(side.usd) if side.usd is not None else counted(side.tokens, "token") if side.tokens else None
+    thread = threads.get(side.thread_key) if side.result else None
     notes = [
         *([shown(side.reason, 300)] if side.reason else []),
         *(f":warning: {shown(warning, 150)}" for warning in side.warnings[:2]),
         *(f"Would have: {shown(deed, 150)}" for deed in side.would_have[:3]),
         *([f"And {counted(len(side.would_have) - 3, 'more step')}."] if side.would_have[3:] else []),
     ]
-    return "\n".join(filter(None, ["  ·  ".join(filter(None, (state, spent))), result, *notes]))
+    return "\n".join(filter(None, ["  ·  ".join(filter(None, (state, spent, thread))), result, *notes]))
 
 
 def _marked(before: str, after: str) -> tuple[str, str]:

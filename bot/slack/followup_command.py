@@ -1,5 +1,6 @@
 """The `/followup` command, and its buttons."""
 
+import re
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -13,7 +14,7 @@ from bot.slack.form import followup as form
 from bot.slack.form.followup import scheduled
 from bot.slack.mistakes import mistake
 from bot.slack.replies import kept_draft
-from bot.slack.typed import decoded
+from bot.slack.typed import decoded, with_names
 from bot.slack.visit import Visit
 from bot.slack.wording import followup_help
 from playbooks.access import DirectoryDown
@@ -21,6 +22,7 @@ from store import drafts
 from triggers.timetable import Ambiguous, Unreadable, moment_at, read_moment
 
 _A_PAGE = 20
+_FOR_SOMEONE = re.compile(r"\s*(?:remind\s+)?(?:<@(\w+)|<!|@\w)", re.IGNORECASE)
 
 
 def parses(visit: Visit, text: str) -> bool:
@@ -59,6 +61,19 @@ async def command(visit: Visit, text: str) -> Screen | None:
     return await _create(visit, typed, text)
 
 
+def is_for_another(visit: Visit, text: str) -> bool:
+    found = _FOR_SOMEONE.match(text)
+    return bool(found and found[1] != visit.person.id)
+
+
+def only_oneself(visit: Visit, as_sent: str) -> Screen:
+    cause = (
+        "A follow-up reminds only you. To reach a colleague, make one in a thread and mention them in its message: "
+        "it fires in that thread, and they are notified."
+    )
+    return mistake(cause, visit.slash("followup"), as_sent, "@watchbill followup tomorrow at 10: @dana check the lag")
+
+
 async def listing(visit: Visit, skip: int = 0) -> Screen:
     found = await followups.own(visit.desk, visit.person, skip, _A_PAGE + 1)
     if not found:
@@ -89,12 +104,16 @@ async def _create(visit: Visit, typed: str, as_sent: str) -> Screen:
     zone, now, wish = visit.person.zone or "UTC", _now(visit), read_without_its_time(typed)
     try:
         when, wish = read_followup(typed, zone, now)
-        wish.channel, wish.thread_ts = visit.here, visit.thread_ts
+        wish.channel, wish.thread_ts, wish.typed = visit.here, visit.thread_ts, True
         new = await followups.checked(visit.desk, visit.person, wish)
         moment = read_moment(when, zone, now)
         return scheduled(await followups.schedule(visit.desk, new, moment.at.timestamp(), moment.zone.key), moment)
     except (Refusal, Unreadable, DirectoryDown) as fault:
         name, readings = visit.slash("followup"), fault.readings if isinstance(fault, Ambiguous) else ()
+        if isinstance(fault, Unreadable) and not readings and is_for_another(visit, typed):
+            return only_oneself(visit, as_sent)
+        if not readings:  # the form has only plain text
+            wish.message = with_names(wish.message)
         wish.channel, wish.thread_ts = visit.here, visit.thread_ts
         draft = {"wish": asdict(wish), "zone": readings[0].zone.key if readings else zone}
         draft_id = await visit.desk.database.write_first(drafts.keep, visit.person.id, draft)
@@ -104,7 +123,7 @@ async def _create(visit: Visit, typed: str, as_sent: str) -> Screen:
                 for n, each in enumerate(readings)
             ]
             text = f":clock3: {shown(str(fault), 600)} Nothing is set until you choose."
-            text += f"\n> {shown(' '.join(wish.message.split()), 2000)}"
+            text += f"\n> {shown(' '.join(with_names(wish.message).split()), 2000)}"
             return Screen(text, [section(text), *actions(choices, IN_PLACE)])
         mend = button("Mend it in the form", "new_followup", draft_id, "primary") if visit.person.full_member else None
         return mistake(str(fault), name, as_sent, f"{name} tomorrow 9am: check the deploy", mend)

@@ -2,13 +2,12 @@
 
 from bot.slack.api import Json
 from bot.slack.blocks import button, section, shown
-from bot.slack.typed import with_names
 from bot.slack.wording import countdown, moment
 from store.followups import FollowUp
 
 
 def purpose(followup: FollowUp, most: int) -> str:
-    message = shown(" ".join(with_names(followup.message[: most * 2]).split()), most)
+    message = shown(" ".join(followup.quiet_message[: most * 2].split()), most)
     what = {"remind": ":bell: {}", "wake": ":arrow_forward: Wake: {}", "move": ":fast_forward: Move to {}"}[
         followup.action
     ]

@@ -1,22 +1,33 @@
 """The reply to a command that could not be carried out: the cause, what was typed, and a form of it that works."""
 
 import logging
+import re
 
 from bot.actions.desk import Refusal
 from bot.slack.api import Json
 from bot.slack.blocks import Screen, actions, context, fenced, section, shown
-from bot.slack.typed import decoded, with_names
+from bot.slack.typed import decoded, names_in, with_names
 from playbooks.access import DirectoryDown
 from store.batcher import Unavailable
 
 log = logging.getLogger(__name__)
 
+_NAMELESS = re.compile(r"<([@#]|!subteam\^)([A-Z0-9]+)\|?>")
+_UNNAMED = {"@": "@someone", "#": "#private-channel", "!subteam^": "@group"}
+
 
 def mistake(cause: str, command: str, typed: str, example: str | None = None, offer: Json | None = None) -> Screen:
-    text = f":warning: {shown(cause)}"
-    as_typed = f"{command} {with_names(decoded(typed[:5000]))}"
+    line = decoded(typed[:5000])
+    names = names_in(line)
+    text = f":warning: {shown(_named(cause, names))}"
+    as_typed = f"{command} {_named(line, names)}".lstrip()
     works = [context(f"This works: `{example}`")] if example else []
     return Screen(text, [section(text), section(f"You typed:\n{fenced(as_typed, 2900)}"), *works, *actions([offer])])
+
+
+def _named(text: str, names: dict[str, str]) -> str:
+    """Slack sends a private channel without its name."""
+    return _NAMELESS.sub(lambda found: names.get(f"<{found[1]}{found[2]}>", _UNNAMED[found[1]]), with_names(text))
 
 
 def cause_of(error: Exception) -> str:

@@ -6,7 +6,8 @@ from difflib import get_close_matches
 from typing import Any
 
 from bot.actions.desk import Refusal
-from bot.slack.options import QUOTATION, Options
+from bot.files.body import LANGUAGES
+from bot.slack.options import QUOTATION, Options, require_to
 from bot.slack.typed import TOKEN, decoded, straightened_tags
 from triggers.senders import SENDERS
 
@@ -19,8 +20,10 @@ _MESSAGE = re.compile(
     re.IGNORECASE,
 )
 _SAY = re.compile(r"(`?)say(?::\s*|\s+|$)(.*)\1", re.IGNORECASE | re.DOTALL)
-_FENCED = re.compile(r"```(python|py|javascript|js|typescript|ts)\s(.*)```", re.IGNORECASE | re.DOTALL)
-_LANGUAGES = {"py": "python", "js": "javascript", "ts": "typescript"}
+_FENCE = re.compile(rf"``` ?({'|'.join(LANGUAGES)})\s", re.IGNORECASE)
+_OTHER_CODE = re.compile(r"```((?:ba|z)?sh|shell|ruby|perl|php|go|rust|java|node|python2|sql)\n.*```", re.DOTALL)
+# As a sentence begins. The words that `say` should post begin with a capital of their own.
+_SAY_AS_A_VERB = re.compile(r"Say (?:what|why|whether|which|who|when|where|how|if|in)\b[^{?]*")
 _OPENS_A_WHEN = ("every", "each", "on", "at", "when")
 _WHAT_FOLLOWS = "What can follow is `to #channel` and `approved by @person`."
 
@@ -41,9 +44,12 @@ def read_routine(text: str, me: str, here: str) -> Line:
     """`NAME WHEN [to DEST…] [approved by @…]: PLAYBOOK`, as Slack sends it."""
     line = Line()
     colon = next((found for found in _COLON.finditer(text) if found["colon"]), None)
-    line.fields |= _playbook(decoded(text[colon.end() :]).strip()) if colon else {}
+    body = decoded(text[colon.end() :]).strip() if colon else ""
+    line.fields |= _playbook(body) if colon else {}
     try:
-        _read_options(line.fields, Options(text[: colon.start()] if colon else text, me, here))
+        options = Options(text[: colon.start()] if colon else text, me, here)
+        _read_options(line.fields, options)
+        line.mistake = options.for_the_form or _doubt(body)
     except Refusal as mistake:
         line.mistake = mistake
     if not colon:  # it explains whatever else looks wrong
@@ -62,17 +68,41 @@ def read_watcher(text: str, me: str, here: str) -> Line:
         if line.fields.pop("approval", None):
             raise Refusal("A watcher's alerts need no approval. For that, make a routine with `when URL CHECK`.")
         options.take_check(check, line.fields)
+        line.mistake = options.for_the_form
     except Refusal as mistake:
         line.mistake = mistake
     return line
 
 
 def _playbook(body: str) -> dict[str, str]:
-    if say := _SAY.fullmatch(body):
+    if (say := _SAY.fullmatch(body)) and not _SAY_AS_A_VERB.fullmatch(body):
         return {"kind": "template", "playbook": straightened_tags(say[2])}
-    if code := _FENCED.fullmatch(body):
-        return {"kind": _LANGUAGES.get(code[1].lower(), code[1].lower()), "playbook": code[2]}
-    return {"kind": "markdown", "playbook": body}
+    if fence := _FENCE.match(body):
+        code, closing, after = body[fence.end() :].rpartition("```")
+        return {"kind": LANGUAGES[fence[1].lower()], "playbook": code if closing else after}
+    return {"kind": "template" if body.startswith(("{{", "{%")) else "markdown", "playbook": body}
+
+
+def _doubt(body: str) -> Refusal | None:
+    """For a playbook that could be of two kinds."""
+    if _SAY_AS_A_VERB.fullmatch(body):
+        return Refusal(
+            "Is “Say …” for an agent, or words to post? For an agent, begin with another word, such as “Explain”. "
+            "To post the words that follow it as they are, write `say` in lower case."
+        )
+    if body.startswith(("{{", "{%")):
+        return Refusal(
+            "The playbook reads as a template, but with no `say` an agent would follow it, and each run would pay "
+            "for a model. Put `say` in front to post it, or begin with what the agent should do."
+        )
+    if _FENCE.match(body) and not body.endswith("```"):
+        return Refusal(
+            "A script is one fenced block, which is closed and has nothing after it. Put other words in a comment. "
+            "For an agent to read the code instead, begin with what it should do."
+        )
+    if other := _OTHER_CODE.fullmatch(body):
+        return Refusal(f"A script is in `python`, `javascript` or `typescript`, and not in `{other[1]}`.")
+    return None
 
 
 def _read_options(fields: dict[str, Any], options: Options) -> None:
@@ -86,6 +116,7 @@ def _read_options(fields: dict[str, Any], options: Options) -> None:
     if when.lower().startswith("when "):
         options.take_check(when[5:], fields.setdefault("condition", {}))
     elif not ((on := _ON.fullmatch(when)) and _read_event(fields, options, on[1].lower(), on[2])):
+        require_to(when)
         fields["schedule"] = options.code(when)
 
 
@@ -95,6 +126,7 @@ def _read_event(fields: dict[str, Any], options: Options, what: str, rest: str) 
     if what in ("message", "messages"):
         fields["channel"] = {}
         if not (found := _MESSAGE.fullmatch(rest)):
+            require_to(" ".join(rest.split()[2:][-1:]))
             form = '`on message in #channel [matching "…"] [from bots] [if FILTER]`'
             raise Refusal(f"I don't understand “{options.code(rest)[:200]}”. It is written {form}.")
         fields["channel"] = {"in": options.place(found["in"])}
@@ -111,5 +143,6 @@ def _read_event(fields: dict[str, Any], options: Options, what: str, rest: str) 
             raise Refusal(f"There is no trigger `on {what}`. Did you mean `on {nearest[0]}`?")
         return False
     if rest:
+        require_to(rest.partition(" ")[0])
         raise Refusal(f"I don't understand “{options.code(rest)[:200]}”. {_WHAT_FOLLOWS}")
     return True

@@ -34,6 +34,23 @@ _STRAY = re.compile(
     re.IGNORECASE,
 )
 _LONGEST = 8000
+_KEYWORD = re.compile("every|once|hourly|daily|changes|contains|lacks|match(?:es|ing)|means|in", re.IGNORECASE)
+_ONLY_A_KEY = re.compile(r"(contains|lacks[ _]matching|lacks|matches|means|in)[,.]?", re.IGNORECASE)
+_HALF_QUOTED = re.compile('["\'`].*|.*[^0-9]"')
+_PLACE = re.compile(r"(?:^| )(<[#@!][^<>]*>|#[a-z][\w-]*)", re.IGNORECASE)
+_IN_THREADS = re.compile(r",? (?:(?:in|as) (?:a |one |the )?threads?|threaded)(?=[,.]?(?: |$))", re.IGNORECASE)
+_USING = re.compile(r",? (?:using|with(?: the)? connections?) (?!to )\S+", re.IGNORECASE)
+_ONLY_IN_THE_FORM = {
+    _IN_THREADS: "For related results to share a thread, use “Share a thread by”, under More options in a routine's "
+    "form. A routine that a channel message fires answers in its thread with `to thread`.",
+    _USING: "Connections are chosen in a routine's form, under Connections, and not in one line.",
+}
+
+
+def require_to(text: str) -> None:
+    """For text in which a channel or a person has no part to play."""
+    if place := _PLACE.search(text):
+        raise Refusal(f"`to` is missing. A destination is written `to` {place[1]}.")
 
 
 class Options:
@@ -46,9 +63,17 @@ class Options:
         self._shorthand = {"me": me, "here": here, "thread": "thread"}
         masked = _QUOTATION.sub(self._mask, decoded(as_sent, link_targets=True).replace("\x00", ""))
         self.text = " ".join(straightened(without_labels(masked)).split())
+        self.for_the_form: Refusal | None = None
+        """What one line cannot say is set aside, so that the form can start from all the rest."""
+        for phrase, advice in _ONLY_IN_THE_FORM.items():
+            self.text, found = phrase.subn("", self.text)
+            self.for_the_form = Refusal(advice) if found else self.for_the_form
 
     def value(self, word: str, *, tokens: bool = False) -> str:
         """A quotation's content, or else the word. A mention in it becomes a name, or with `tokens` its ID."""
+        word = word.rstrip(",;") or word
+        if _HALF_QUOTED.fullmatch(word):
+            raise Refusal(f"A quotation mark is missing at {self.code(word)[:200]}. Put one at each end of the text.")
         found = _MASK.fullmatch(word)
         shown = without_labels if tokens else with_names
         return shown(self._quoted[int(found[1])])[1:-1].replace('\\"', '"') if found else self.code(word)
@@ -92,13 +117,15 @@ class Options:
         check["url"] = self.value(url.rstrip(",;"))
         while rest:
             part = _PART.match(rest)
+            if bare := _ONLY_A_KEY.fullmatch(rest):
+                raise Refusal(f'`{bare[1].lower()}` needs its text after it, as in `{bare[1].lower()} "…"`.')
             if part is None:
+                require_to(rest.partition(" ")[0])
                 advice = "Text with spaces goes in quotes, and a destination is a #channel or a @person."
                 raise Refusal(f"I don't understand “{self.code(rest)[:200]}”. {CHECK_FORMS} {advice}")
             value: str | bool
             if part["key"]:
-                key, value = part["key"].lower().replace(" ", "_"), self.value(part["value"])
-                key, value = ("select", straightened(value)) if key == "in" else (key, value)
+                key, value = self._keyed(part["key"].lower(), part["value"], last=part.end() == len(rest))
             elif part["flag"]:
                 key, value = part["flag"].lower(), True
             else:
@@ -107,6 +134,13 @@ class Options:
             if key in check:
                 raise Refusal(f"`{(part['key'] or key).lower()}` is given twice.")
             check[key], rest = value, rest[part.end() :]
+
+    def _keyed(self, key: str, word: str, *, last: bool) -> tuple[str, str]:
+        if last and key in ("contains", "lacks", "means"):  # in a pattern, a full stop counts
+            word = word.removesuffix(".") or word
+        if _KEYWORD.fullmatch(word.rstrip(",;")):
+            raise Refusal(f"`{key}` needs its text after it. To look for the word “{word}”, put it in quotes.")
+        return ("select", straightened(self.value(word))) if key == "in" else (key.replace(" ", "_"), self.value(word))
 
     def _mask(self, found: re.Match[str]) -> str:
         self._quoted.append(found[0])

@@ -9,6 +9,7 @@ from bot.slack import cards, history, inbox
 from bot.slack.blocks import IN_PLACE, Screen, actions, button, context, note, section, shown
 from bot.slack.visit import Visit
 from bot.slack.wording import bold, mention, mentions, moment, routine_help
+from playbooks.event_fields import FIELD_NAMES
 from store import drafts
 from store.definition import Conversation
 from store.prose import counted
@@ -40,8 +41,8 @@ async def watcher_list(visit: Visit, before: int | None = None) -> Screen:
     return cards.listing("Watchers", found, _ROUTINES_A_PAGE, "watchers") if found else note(empty)
 
 
-async def check(visit: Visit, routine_id: int) -> Screen:
-    return cards.card(await watchers.check(visit.desk, visit.person, routine_id))
+async def check(visit: Visit, reference: Reference) -> Screen:
+    return cards.card(await watchers.check(visit.desk, visit.person, reference))
 
 
 async def show(visit: Visit, reference: Reference) -> Screen:
@@ -83,12 +84,27 @@ async def restore(visit: Visit, routine_id: int) -> Screen:
 
 
 async def run(visit: Visit, reference: Reference) -> Screen:
-    run_id, definition = await running.run(visit.desk, visit.person, reference)
+    routine, _ = await finding.find(visit.desk, visit.person, reference)
+    run_id, definition = await running.run(visit.desk, visit.person, routine.id)
     held = definition.approval and definition.approval.hold_result
     gate = f", once {mentions(definition.approvers, 'or')} approves" if held else ""
-    text = f":arrow_forward: Started run {run_id} of {bold(definition.name)}. Its result goes to "
-    cancel = [button("Cancel", "cancel", run_id)] if held or definition.kind != "template" else []
-    return note(f"{text}{mentions(definition.deliver)}{gate}.", button("Details", "details", run_id), *cancel)
+    text = f":arrow_forward: Started run {run_id} of {bold(definition.name)}. "
+    goes = f"goes to {mentions(definition.deliver)}{gate}."
+    buttons = [button("Details", "details", run_id)]
+    buttons += [button("Cancel", "cancel", run_id)] if held or definition.kind != "template" else []
+    if not (missing := FIELD_NAMES.get(definition.trigger)):
+        return note(f"{text}Its result {goes}", *buttons)
+    text += (
+        f"*It runs with no event*, so a playbook that reads `{missing[0]}` will fail or leave gaps. Any result {goes}"
+    )
+    text += "\n*Test* tries it on its latest event, and shows only you. "
+    if definition.condition:
+        text += "*Check now* looks at the page."
+        real = button("Check now", "check", routine.id)
+    else:
+        text += "*Replay*, in its inbox, runs an event again for real."
+        real = button("Inbox", "inbox", routine.id)
+    return note(text, *buttons, button("Test", "test", routine.id), real)
 
 
 async def test(visit: Visit, reference: Reference) -> Screen | None:

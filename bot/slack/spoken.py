@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, fields
 
 from bot.actions import chat, tickets
 from bot.actions.fields import did_you_mean
 from bot.actions.followups import Wish
+from bot.actions.naming import labelled
 from bot.slack import commands, followup_command, ticket_command, watch_command
 from bot.slack.blocks import Screen, note
 from bot.slack.form import followup as followup_form
@@ -43,6 +45,22 @@ _ALIASES = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class _Spoken(Visit):
+    """Its replies spell commands as the person did, since a slash does not work in a thread."""
+
+    asked: str = ""
+    as_typed: str = ""
+    """The words that they used for the command that they `asked` for, such as `remind`."""
+
+    @property
+    def address(self) -> str:
+        return "@watchbill" if self.channel[0] in "CG" else ""
+
+    def slash(self, name: str) -> str:
+        return f"{self.address} {self.as_typed if name == self.asked else name}".lstrip()
+
+
 async def answer(visit: Visit, ts: str, before: str, text: str) -> Screen | None:
     """`text` is what follows the mention, as Slack sent it."""
     opening = _OPENING.match(text)
@@ -51,12 +69,17 @@ async def answer(visit: Visit, ts: str, before: str, text: str) -> Screen | None
     command, message = COMMANDS.get(name), decoded(f"{before} {text.lstrip(' :,')}").strip()
     under = await visit.desk.database.read(stored_tickets.with_card, visit.channel, visit.thread_ts or "")
     is_chat = visit.desk.has_model and not under and message.lower() not in ("", "help")
-    if is_chat and not (command and _PARSES[name](visit, rest)):
+    for_another = word == "remind" and followup_command.is_for_another(visit, rest)
+    if is_chat and (for_another or not (command and _PARSES[name](visit, rest))):
         await chat.say(visit.desk, visit.person, await visit.home(), ts, visit.thread_ts, message)
         return None
+    same = {each.name: getattr(visit, each.name) for each in fields(Visit)}
+    visit = _Spoken(**same, asked=name, as_typed=opening[1] if opening else "")
+    if for_another:
+        return followup_command.only_oneself(visit, await labelled(visit.directory, rest))
     # Under a card, "watch out for the cache" is for the worker.
     if command and (not under or command is followup_command.command or _ARGUMENTS.match(rest)):
-        return await command(visit, rest)
+        return await command(visit, await labelled(visit.directory, rest))
     if under and message:
         await tickets.wake(visit.desk, visit.person, under, message)
         return note(f"The worker of *T-{under}* has your message, and answers here.")
@@ -65,14 +88,14 @@ async def answer(visit: Visit, ts: str, before: str, text: str) -> Screen | None
         return note(takes + " Or tell me in your own words what you want." * visit.desk.has_model)
     return mistake(
         f"That is not a command.{did_you_mean(word, COMMANDS)} {takes}",
-        "@watchbill",
-        text,
-        "@watchbill followup in 2 days: check this",
+        visit.address,
+        await labelled(visit.directory, text.lstrip()),
+        f"{visit.slash('followup')} in 2 days: check this",
     )
 
 
 async def shortcut(visit: Visit, name: str, message: Heard) -> None:
-    text = with_names(message.text).strip()
+    text = with_names(await labelled(visit.directory, message.text)).strip()
     if name == "make_ticket":
         await ticket_form.open_new(visit, text.partition("\n")[0], f"{text}\n\n{message.link}")
         return

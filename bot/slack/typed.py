@@ -33,6 +33,11 @@ def with_names(text: str) -> str:
     return _LABELLED.sub(lambda found: ("#" if found[1][0] == "#" else "@") + found[2].removeprefix("@"), text)
 
 
+def names_in(text: str) -> dict[str, str]:
+    """What each mention that carries its name is called, by the same mention without it."""
+    return {f"<{found[1]}>": with_names(found[0]) for found in _LABELLED.finditer(text)}
+
+
 def without_labels(text: str) -> str:
     return _LABELLED.sub(r"<\1>", text).replace("|>", ">")
 

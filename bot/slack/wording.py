@@ -112,7 +112,7 @@ def routine_help(command: str) -> str:
         "A playbook that starts with `say` is a template, a fenced block with a language is a script, and an agent "
         "follows any other.\n"
         f"`{command} list`   `{command} history [NAME]`   `{command} rollback NAME [VERSION]`\n"
-        f"`{command} show|edit|run|test|pause|resume|inbox|secret|delete NAME`\n"
+        f"`{command} show|edit|run|test|check|pause|resume|inbox|secret|delete NAME`\n"
         f"`{command} connect`   `{command} transfer NAME to @person`   `{command} audit [NAME]`   "
         f"`{command} settings`"
     )

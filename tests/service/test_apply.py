@@ -364,3 +364,32 @@ async def test_a_url_of_plain_words_is_exported_as_it_is(bot, cli):
     await cli.ok("export", "out")
 
     assert "https://example.com/v2/results?page=3" in texts(cli.folder / "out")["plain.md"]
+
+
+async def test_a_persons_pause_outlasts_a_file_that_says_active(bot, cli):
+    cli.write("a.md", f"name: A\n{OWNED}\nstate: active")
+    await cli.ok("apply", "a.md")
+    await bot.api("POST", "/routines/a/pause")
+    await cli.ok("apply", "a.md")
+    assert await shown(bot, "a", "state") == ["active"]
+
+    await bot.type("/routine pause a")
+    assert "Paused by @olive. It stays paused" in await cli.ok("apply", "a.md")
+    assert await shown(bot, "a", "state", "version") == ["paused", 1]
+    cli.write("a.md", f"name: A\n{OWNED}\nstate: active", "edited")
+    assert "It stays paused" in await cli.ok("apply", "a.md")
+    assert await shown(bot, "a", "state", "version") == ["paused", 2]
+    await bot.type("/routine resume a")
+    assert await cli.ok("apply", "a.md") == "No changes, 1 unchanged.\n"
+
+
+async def test_a_files_pause_is_the_files_to_undo_until_a_person_pauses_it_too(bot, cli):
+    async def apply(state):
+        cli.write("@a.md", f"name: A\n{OWNED}\nstate: {state}")
+        await cli.ok("apply", "@a.md")
+        return (await shown(bot, "a", "state"))[0]
+
+    states = ["active", "paused", "active", "paused"]
+    assert [await apply(state) for state in states] == states
+    await bot.type("/routine pause a")
+    assert await apply("active") == "paused"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from store.definition import SenderName
-from triggers.senders.keys import Base64Key, HeaderKey
+from triggers.senders.keys import Base64Key, HeaderKey, StripeKey
 from triggers.senders.passwords import Password, basic_password, bearer, in_header, in_url
 from triggers.senders.reading import Field, Header, Reading
 from triggers.senders.sender import Sender
@@ -46,6 +46,7 @@ SENDERS: Mapping[SenderName, Sender] = {
     "stripe": Sender(
         "Stripe",
         Signature(("Stripe-Signature",), tag="v1=", lead="{time}.", time_tag="t="),
+        StripeKey(),
         issues_secret=True,
         ids=(Field("id"),),
         label=(Field("type"),),

@@ -41,6 +41,15 @@ class HeaderKey(TextKey):
         return None if re.fullmatch("[!-~]+", secret) else "it must be printable ASCII without spaces"
 
 
+class StripeKey(TextKey):
+    """Its dashboard shows API keys more prominently than the signing secret."""
+
+    def _form_fault(self, secret: str) -> str | None:
+        if re.match("[spr]k_(?:test|live)_", secret):
+            return f"it must be the endpoint's signing secret, which starts with `{_PREFIX}`, and this is an API key"
+        return super()._form_fault(secret)
+
+
 class Base64Key(TextKey):
     def new(self) -> str:
         return _PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()

@@ -55,12 +55,16 @@ _PLAYBOOK_HINTS = {
 }
 _MISSED = {"catch-up": "Run the latest missed tick, late", "skip": "Skip missed ticks"}
 _OVERLAPS = {"skip": "Skip the new one", "queue": "Queue the new one", "parallel": "Run both"}
-_HOLDS = {"yes": "Hold each result until it is approved", "no": "Only when the playbook asks"}
+_HOLDS = {
+    "yes": "Hold each result until it is approved",
+    "no": "Not for results: only for outside writes and the playbook's questions",
+}
 _TICKETS = {"none": "None", "each-run": "A new ticket for each run", "reused": "One recurring ticket"}
 _EXPOSE = {"yes": "Serve its latest result, and a dashboard, to whoever has its token"}
 _FULL_ACCESS = {"yes": "Let it write to outside systems without asking"}
 _AS_IT_IS_TYPED = {"trigger_actions_on": ["on_character_entered"]}
 _MOST_OPTIONS = 100
+_NAMELESS = {"<#": "the channel", "<@": "the person", "<!": "the group"}
 
 
 def form_blocks(
@@ -127,7 +131,8 @@ def _destinations(values: Values, base: Fields) -> list[Json]:
 
 
 def _picker(key: str, label: str, element: Json, hint: str, lost: list[str]) -> Json:
-    return entry(key, label, element, f"Pick what you meant by: {' '.join(lost)}" if lost else hint, optional=not lost)
+    meant = " ".join(_NAMELESS.get(each[:2], each) for each in lost)
+    return entry(key, label, element, f"Pick what you meant by: {meant}" if lost else hint, optional=not lost)
 
 
 def _schedule(values: Values, base: Fields, now: float) -> list[Json]:
@@ -197,7 +202,7 @@ def _more(values: Values, groups: Sequence[Group], usable: Sequence[Connection])
             "hold_result",
             "Ask for approval",
             choice(_HOLDS, values["hold_result"]),
-            "This applies once it has approvers.",
+            "This applies once it has approvers. Either way, an outside write waits, unless it has full access.",
         ),
         {"type": "divider"},
         typed("description", "Description", "The playbook's first line"),

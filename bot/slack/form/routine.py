@@ -65,7 +65,7 @@ async def open_new(visit: Visit, draft: str | None = None, *, watcher: bool = Fa
     values = values_of(base)
     if not draft and not watcher:
         values["trigger"] = "schedule"
-    await visit.open_form(await _view(visit, replace(origin, more=_hides_a_gate(values)), values, base))
+    await visit.open_form(await _view(visit, replace(origin, more=_needs_more(values)), values, base))
 
 
 async def open_to_edit(visit: Visit, reference: Reference) -> None:
@@ -75,14 +75,14 @@ async def open_to_edit(visit: Visit, reference: Reference) -> None:
     )
     base = await _base(visit, origin)
     values = values_of(base)
-    await visit.open_form(await _view(visit, replace(origin, more=_hides_a_gate(values)), values, base))
+    await visit.open_form(await _view(visit, replace(origin, more=_needs_more(values)), values, base))
 
 
 async def redraw(visit: Visit, view: Json, *, more: bool, starter: str | None = None) -> None:
     origin = replace(_origin(view), starter=starter) if starter else _origin(view)
     base = await _base(visit, origin)
     values = values_of(base) if starter else _values(base, view)
-    drawn = await _view(visit, replace(origin, more=origin.more or more), values, base)
+    drawn = await _view(visit, replace(origin, more=origin.more or more or _needs_more(values)), values, base)
     await visit.slack.send("views.update", view_id=view["id"], view=drawn)
 
 
@@ -116,10 +116,10 @@ async def submit(visit: Visit, view: Json) -> Json | tuple[Plan, int]:
     return {"response_action": "update", "view": await _view(visit, origin, values, base, top)}
 
 
-def _hides_a_gate(values: Values) -> bool:
-    """These shape who approves, so they must not be out of sight."""
+def _needs_more(values: Values) -> bool:
+    """These shape who approves and where results land, so they must not be out of sight."""
     return values["quorum"] != "1" or any(
-        values[key] for key in ("full_access", "approver_groups", "approver_emails", "approval_channel")
+        values[key] for key in ("full_access", "approver_groups", "approver_emails", "approval_channel", "thread_key")
     )
 
 
