@@ -30,6 +30,10 @@ def fields_and_fault(event: Event | None) -> tuple[dict[str, Any], str | None]:
     return {"payload": payload, "headers": event.headers}, fault
 
 
+def fault_of(event: Event) -> str | None:
+    return fields_and_fault(event)[1]
+
+
 def event_of(source: Source, fields: dict[str, Any]) -> Event:
     return Event({}, json.dumps(fields).encode(), source)
 

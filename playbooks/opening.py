@@ -7,7 +7,7 @@ from typing import Any
 
 from playbooks import prompt, threads
 from playbooks.access import may_work_in, private_among
-from playbooks.event_fields import fields_of
+from playbooks.event_fields import fault_of, fields_of
 from playbooks.kit import Draftable
 from playbooks.missions import beginning
 from playbooks.tools.code import RunCode
@@ -49,6 +49,7 @@ class Opening:
     person: str = ""
     """Whose connections its repos and trackers are reached with."""
     branches: str = ""
+    event_fault: str | None = None
 
 
 async def begin(work: Work, servers: Servers) -> tuple[Opening, Toolbox]:
@@ -57,6 +58,8 @@ async def begin(work: Work, servers: Servers) -> tuple[Opening, Toolbox]:
     work.payer, work.hosts, work.rehearsed_memory = opening.payer, tuple(opening.hosts), dict(opening.memory)
     work.private, work.private_before = set(opening.private), opening.private_before
     work.at_night = opening.at_night
+    if opening.event_fault:
+        work.warn(opening.event_fault)
     if work.definition.mission:
         begin = partial(beginning.for_a_routine, run=work.run, definition=work.definition)
         begun = await work.commit("Began its mission", begin)
@@ -85,6 +88,9 @@ async def _settled(work: Work, servers: Servers) -> dict[str, Any]:
     real = await work.database.read(runs.of_event, run.event_id) if work.rehearsing and run.event_id else None
     if real:
         opening.memory = await work.database.read(journal.recalled, real.id)
+    if definition.webhook and run.event_id:
+        event = await work.database.read(events.get, run.event_id)
+        opening.event_fault = await prompt.read_event(event, partial(fault_of, event))
     heard_in = definition.channel.source if definition.channel else None
     if run.trigger == "chat":
         opening.messages, opening.hosts, opening.reads = await threads.for_a_chat(work)

@@ -1,8 +1,10 @@
 """What the agent is told."""
 
 import json
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from playbooks import worker
@@ -15,6 +17,8 @@ from store.queue import SMALL_EVENT_BYTES
 from store.repos import Repo
 from store.runs import Outcome
 from store.tickets import Ticket
+
+Read = TypeVar("Read")
 
 _LONGEST_EVENT = 60_000
 _LONGEST_LAST_RESULT = 10_000
@@ -124,11 +128,14 @@ def about_repos(work: Work, repos: list[Repo], *, mission: bool) -> str:
 
 
 async def shortened_event(event: Event) -> tuple[str, bool]:
-    shorten = partial(shortened_json, event, _LONGEST_EVENT)
+    return await read_event(event, partial(shortened_json, event, _LONGEST_EVENT))
+
+
+async def read_event(event: Event, read: Callable[[], Read]) -> Read:
     if len(event.body) <= SMALL_EVENT_BYTES:
-        return shorten()
+        return read()
     try:
-        return await worker.run(shorten, input_bytes=len(event.body), seconds=EVENT_SECONDS)
+        return await worker.run(read, input_bytes=len(event.body), seconds=EVENT_SECONDS)
     except worker.TooHeavy as error:
         raise Ends(Outcome("failed", reason=f"Reading its event {error}.")) from None
 

@@ -87,8 +87,9 @@ class FollowUps:
         ping = f"<@{person}> " if followup.thread_ts else ""
         lead = f"{ping}⏰ **{followup.handle}**{about}{whose}: "
         mentions = [(0, len(ping) - 1)] if ping else []
-        if followup.action == "remind" and status == "done" and not followup.made_by:
-            mentions += [(len(lead) + each.start(), len(lead) + each.end()) for each in MENTION.finditer(what)]
+        if ping and followup.action == "remind" and status == "done" and not followup.made_by:
+            named = [each for each in MENTION.finditer(what) if each[1]]  # never the whole channel
+            mentions += [(len(lead) + each.start(), len(lead) + each.end()) for each in named]
         words = Prose(lead + what, tuple(mentions))
         where = followup if told or not ticket else replace(followup, channel=ticket.project, thread_ts=ticket.card_ts)
         followups.record(tx, where, person, status, words, late=late)
@@ -98,7 +99,7 @@ class FollowUps:
 
     def _act(self, tx: Tx, followup: FollowUp, ticket: tickets.Ticket | None) -> str:
         if followup.action == "remind" or ticket is None:
-            return followup.quiet_message if followup.made_by else followup.message
+            return followup.message if followup.thread_ts and not followup.made_by else followup.quiet_message
         if followup.action == "move":
             if not projects.get(tx, ticket.project).column(followup.stage or ""):
                 raise Hindered(f"The column {followup.message} is no longer on the board.")

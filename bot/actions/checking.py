@@ -14,7 +14,7 @@ from playbooks import template, worker
 from playbooks.access import Person
 from playbooks.connections.hosts import read_host
 from playbooks.event_fields import FIELD_NAMES
-from playbooks.limits import size_in_words
+from playbooks.limits import past_the_limit
 from playbooks.sandbox import BadScript
 from store.definition import Conversation, Definition
 from triggers.timetable import Unreadable, read_schedule, read_zone
@@ -77,7 +77,7 @@ async def check(
 async def _check_playbook(desk: Desk, draft: Definition) -> list[str]:
     size, most = len(draft.playbook.encode()), desk.limits.playbook_bytes
     if size > most:
-        raise Refusal(f"The playbook is {size_in_words(size)}, past the limit of {size_in_words(most)}.", "playbook")
+        raise Refusal(f"The playbook is {past_the_limit(size, most)}.", "playbook")
     if draft.kind == "markdown":
         return []
     if draft.language:

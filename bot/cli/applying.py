@@ -34,7 +34,10 @@ def apply(
         stop(f"{counted(listed, 'fault')}. Nothing was applied.")
     if prune:
         # A file that is still there may have been given another handle.
-        asked["prune"] = [*files, *folders.gone(client.call("GET", "/apply/files")["files"], paths)]
+        known = client.call("GET", "/apply/files")["files"]
+        asked["prune"] = [*files, *folders.gone(known, paths)]
+        for line in folders.out_of_reach(known, paths):
+            say(line)
 
     confirming = not (dry_run or yes) and os.isatty(0) and os.isatty(1)
     answer = _send(client, files, {**asked, "dry_run": dry_run or confirming})

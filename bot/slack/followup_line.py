@@ -11,7 +11,9 @@ _IF_NOT_DONE = r"(?:unless|if\s+not)\s+(?:it['’]?s\s+|it\s+is\s+)?done\b"
 _UNLESS = rf"(?P<unless>{_IF_NOT_DONE}[\s,:]*)?"
 _WAKE = rf"wake(?:\s+(?:up|it|(?:the\s+)?worker)\b)*(?P<late>\s+{_IF_NOT_DONE})?(?:\s*[:,–—-]|\s|$)"
 _ACT = rf"(?:(?P<wake>{_WAKE})|(?P<move>move\s+(?:(?:it|the\s+card)\s+)?))"
-_AFTER_A_TIME = re.compile(rf"(?P<when>.{{1,200}}?)[\s,:]+{_UNLESS}{_ACT}\s*(?P<rest>.*)", re.IGNORECASE | re.DOTALL)
+_AFTER_A_TIME = re.compile(
+    rf"(?P<when>.{{1,200}}?)(?<![\s,:])[\s,:]++{_UNLESS}{_ACT}\s*(?P<rest>.*)", re.IGNORECASE | re.DOTALL
+)
 _IN_A_MESSAGE = re.compile(rf"{_UNLESS}{_ACT}?\s*(?P<rest>.*)", re.IGNORECASE | re.DOTALL)
 _AT_THE_END = re.compile(rf"(?<=\S)[ ,]{{1,3}}{_IF_NOT_DONE}\.?\Z", re.IGNORECASE)
 

@@ -205,3 +205,10 @@ async def test_one_routine_cannot_take_every_place_for_scripts(bot, site):
     await site.asked()
 
     assert (await ran(bot, "console.log(1)", "javascript"))["status"] == "done" and len(site.requests) == 1
+
+
+async def test_a_body_that_is_broken_json_is_not_passed_on_in_silence(bot):
+    routine = await bot.routine("cut", "console.log(typeof event.payload)", kind="javascript", webhook={})
+    _, answer = await bot.hook(routine, None, data=b'{"host": "db-')
+    run = await bot.run_when(answer["run"], lambda run: run["finished_at"])
+    assert (run["status"], run["result"]) == ("warned", "string") and "not valid JSON" in run["warnings"][0]

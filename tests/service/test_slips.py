@@ -109,7 +109,9 @@ async def test_a_mistake_in_a_message_is_answered_in_its_own_form(bot):
 
 async def test_only_a_mention_that_its_person_typed_pings_in_a_followup(bot):
     parent = await bot.workspace.post(EVE, ENG, {"text": f"<@{DANA}> sees lag"})
-    await bot.workspace.post(OLIVE, ENG, {"text": f"<@{BOT}> followup in 1 minute: <@{DANA}> check lag"}, parent.ts)
+    await bot.workspace.post(
+        OLIVE, ENG, {"text": f"<@{BOT}> followup in 1 minute: <@{DANA}> check lag <!here>"}, parent.ts
+    )
     assert "@dana check lag" in (await bot.sees("F-1", ENG, OLIVE)).words
     assert "@dana check lag" in (await bot.type("/followup list")).words
     await bot.workspace.use_shortcut(OLIVE, parent, "Follow up")

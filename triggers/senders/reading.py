@@ -2,12 +2,12 @@
 
 import binascii
 import hashlib
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from playbooks import payloads
 from triggers.senders.keys import as_bytes
 from triggers.senders.signatures import first_of
 
@@ -36,10 +36,7 @@ class Request:
 
     @cached_property
     def payload(self) -> object:
-        try:
-            return json.loads(self.body.decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
-            return None
+        return payloads.read(self.body, self.headers.get("content-type", "")).value
 
 
 class Header:
@@ -53,7 +50,7 @@ class Header:
 
 
 class Field:
-    """A field of a JSON body. Only a sender that names one pays for parsing."""
+    """A field of the body. Only a sender that names one pays for parsing."""
 
     def __init__(self, *path: str) -> None:
         self._path = path
