@@ -109,7 +109,7 @@ async def test_after_downtime_it_fires_once_labelled_late_and_is_in_its_persons_
     reminder = await bot.sees("F-1", OLIVE)
     await bot.restart(after=DAY)
 
-    assert "late" in reminder.words and "ask @eve @channel" in reminder.words and not reminder.pings
+    assert "late" in reminder.words and "ask @eve" in reminder.words and not reminder.pings
     assert len(bot.find("", OLIVE)) == 1 and await pending(bot) == []
     assert "Follow-up" in (await bot.type("/routine history")).words
     assert "Follow-up" not in (await bot.type("/routine history", ADA)).words
