@@ -31,7 +31,8 @@ async def put(desk: Desk, actor: Actor, reference: str, given: Mapping[str, Any]
         if name and (name not in known or known[name].settings.kind != "github"):
             raise Refusal(f"`{field}`: there is no connection to GitHub called `{name[:100]}`.", field)
     ours = URL(known[repo.connection].settings.url or TRACKER_URLS["github"]).host or ""
-    if (host := repos.host_in(given["slug"])) and host not in (ours, ours.removeprefix("api.")):
+    is_named = any(map(str.isalpha, ours))  # a bare address does not say which site it serves
+    if is_named and (host := repos.host_in(given["slug"])) and host not in (ours, ours.removeprefix("api.")):
         raise Refusal(f"That repo is on {host[:100]}, and the connection `{repo.connection}` is to {ours}.", "slug")
     if repo.approver == repo.connection:
         raise Refusal("`approver` is a second identity, since nobody can approve their own pull request.", "approver")
