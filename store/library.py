@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from typing import Annotated, Literal, Self, TypeVar
 
-from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from sqlalchemy import delete, insert, select
 
@@ -36,11 +35,10 @@ FIELDS_OF_KINDS: dict[StepKind, tuple[str, ...]] = {
 def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     """One that can never match would switch its step off without a word."""
     for pattern in patterns:
-        if re.search(r"[{}\\]|^#|\*.* | .*\*", pattern):
+        if re.search(r"[{}\\]|^#|^!$|\*.* | .*\*", pattern):
             raise ValueError(f"`{pattern}` is not one pattern as in .gitignore. List them apart, as in `*.css, web/**`")
     if patterns and all(each.startswith("!") for each in patterns):
         raise ValueError("a `!` only takes files out again, so put `*` before it")
-    GitIgnoreSpec.from_lines(patterns)
     return patterns
 
 

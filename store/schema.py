@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from store.engines import CannotOpen
 
-LATEST = "0003"
+LATEST = "0004"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 

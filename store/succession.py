@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TypeVar
 
-from sqlalchemy import func, select, union, update
+from sqlalchemy import func, or_, select, union, update
 
 from store import library, missions, shifts, tickets
 from store.library import Shelf, Step, Tuning
@@ -16,15 +16,15 @@ from store.transaction import Tx
 Naming = TypeVar("Naming", Step, Tuning)
 
 
-def open_tickets(tx: Tx, person: str) -> list[Ticket]:
-    """Those that they own, are assigned or have scheduled."""
-    theirs = (
-        select(tickets_table.c.id).where(column == person)
-        for column in (tickets_table.c.owner, tickets_table.c.assignee)
-    )
-    ids = (
-        tx.run(union(*theirs, select(shifts_table.c.ticket_id).where(shifts_table.c.person == person))).scalars().all()
-    )
+def open_tickets(tx: Tx, person: str, made_by: int | None) -> list[Ticket]:
+    """Those that they own, are assigned or have scheduled, of all or of one routine's."""
+    its = tickets_table.c
+    scheduled = select(shifts_table.c.ticket_id).where(shifts_table.c.person == person)
+    ways = (its.owner == person, its.assignee == person, its.id.in_(scheduled))
+    if made_by:
+        ids = tx.run(select(its.id).where(its.made_by == made_by, or_(*ways))).scalars().all()
+    else:
+        ids = tx.run(union(*(select(its.id).where(way) for way in ways))).scalars().all()
     return [ticket for each in sorted(ids) if (ticket := tickets.get(tx, each)) and not tickets.is_done(tx, ticket)]
 
 

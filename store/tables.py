@@ -362,6 +362,7 @@ tickets = Table(
     Column("attended", Boolean, nullable=False, server_default=false()),
     Column("repos", Json, nullable=False, server_default="[]"),
     Index("tickets_by_column", "project", "stage", "id"),
+    Index("tickets_by_owner", "owner"),
     _sparse_index("tickets_by_assignee", "assignee IS NOT NULL", "assignee", "id"),
     _sparse_index("tickets_by_maker", "made_by IS NOT NULL", "made_by", "recurring"),
     _sparse_index("tickets_by_card", "card_ts IS NOT NULL", "card_ts"),

@@ -184,9 +184,9 @@ async def _pass_tickets(desk: Desk, actor: Actor, old: Person, done: Transfer, m
         tickets.save(tx, ticket)
         audit.record(tx, id_of(actor), "transferred", ticket.routine_id, f"from @{old.name} to @{done.to.name}")
 
-    for ticket in await desk.database.read(succession.open_tickets, old.id):
+    for ticket in await desk.database.read(succession.open_tickets, old.id, made_by):
         in_reach = not actor or old.deactivated or ticket.project in await desk.directory.readable_by(actor)
-        if made_by not in (None, ticket.made_by) or not in_reach or is_person(ticket.project):
+        if not in_reach or is_person(ticket.project):
             continue
         if await _shut_out(desk, done.to, {ticket.project}):
             done.warnings.append(f"{ticket.handle} was left as it is: @{done.to.name} is not in its private channel.")

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Collection
 
-from pathspec import GitIgnoreSpec
-
 from playbooks.missions.shipped import OWN_WORK
 from store.library import Step
 from store.missions import Entry, Mission
@@ -35,8 +33,12 @@ def withheld(mission: Mission, entry: Entry, *, may_merge: bool) -> str | None:
 
 
 def unmatched(step: Step, changed: Collection[str]) -> str | None:
+    if not step.paths:
+        return None
+    from pathspec import GitIgnoreSpec  # an idle service does without its memory
+
     patterns = GitIgnoreSpec.from_lines(re.sub(r"^\./", "/", pattern) for pattern in step.paths)
-    if not step.paths or any(map(patterns.match_file, changed)):
+    if any(map(patterns.match_file, changed)):
         return None
     return f"No changed file matches {', '.join(step.paths)}."
 
