@@ -159,7 +159,8 @@ async def running(settings: Settings, now: Callable[[], float] = time.time) -> A
             gate,
             settings.watchbill_api_token or data.secret("api-token"),
             slack_app.handle_http if signing_secret else None,
-            loopback_only=ip_address(listener.getsockname()[0]).is_loopback,
+            # With a public URL, a proxy brings the world to loopback.
+            loopback_only=ip_address(listener.getsockname()[0]).is_loopback and not settings.watchbill_public_url,
         )
         if workspace:
             app.add_subapp("/local", workspace.application())

@@ -84,3 +84,10 @@ async def test_only_a_local_scrape_needs_no_token(bot, aiohttp_client, loopback_
     app.router.add_get("/metrics", Metrics(bot.service.desk.database, API_TOKEN, loopback_only=loopback_only).serve)
 
     assert (await (await aiohttp_client(app)).get("/metrics", headers=headers)).status == status
+
+
+@pytest.mark.parametrize(("settings", "status"), [({}, 200), ({"watchbill_public_url": "https://bill.example"}, 401)])
+async def test_behind_a_public_url_every_scrape_needs_the_token(stopped, settings, status):
+    await stopped.start(**settings)
+    async with aiohttp.request("GET", f"{stopped.url}/metrics") as answer:
+        assert answer.status == status

@@ -153,7 +153,9 @@ async def test_without_the_fix_nothing_is_proposed(world, work):
     assert run["status"] == "failed" and "Tests pass" in run["reason"] and not world.github.pulls and not bug.closed
 
 
-@pytest.mark.parametrize(("ci", "cause"), [("none", "not green"), ("red", "CI failed"), ("pending", "has not finished")])
+@pytest.mark.parametrize(
+    ("ci", "cause"), [("none", "not green"), ("red", "CI failed"), ("pending", "has not finished")]
+)
 async def test_nothing_is_merged_unless_ci_is_green(world, ci, cause, monkeypatch):
     monkeypatch.setattr("playbooks.missions.shipping._LONGEST_CI", 600)
     world.github.default_ci = ci
