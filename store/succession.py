@@ -16,7 +16,7 @@ from store.transaction import Tx
 Naming = TypeVar("Naming", Step, Tuning)
 
 
-def open_tickets(tx: Tx, person: str, made_by: int | None) -> list[Ticket]:
+def open_tickets(tx: Tx, person: str, made_by: int | None = None) -> list[Ticket]:
     """Those that they own, are assigned or have scheduled, of all or of one routine's."""
     its = tickets_table.c
     scheduled = select(shifts_table.c.ticket_id).where(shifts_table.c.person == person)
