@@ -240,6 +240,7 @@ async def test_plain_text_is_only_for_a_private_host(monkeypatch):
         url = server.account().plain_url
         assert await subjects(url) == await subjects(url, private_hosts=None) == ([], 0)
         monkeypatch.setattr(hosts, "_is_public", lambda _: True)
+        monkeypatch.setattr("playbooks.connections.mailboxes._PUBLIC_ONLY", hosts.PrivateHosts(""))  # it remembers
         for private_hosts in (LOOPBACK, None):
             assert "the password was not sent" in await failure(url, private_hosts=private_hosts)
 

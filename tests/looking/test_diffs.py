@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from store.prose import escaped
 from triggers.looking.diffs import diff
-from triggers.looking.texts import escaped, short
+from triggers.looking.texts import short
 
 
 @pytest.mark.parametrize(
